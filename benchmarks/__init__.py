@@ -1,0 +1,1 @@
+"""Fieldcast beside its peers. Each `bench_*` module has a `measure()` that yields rows."""

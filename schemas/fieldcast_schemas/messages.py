@@ -1,0 +1,77 @@
+"""One message type per topic, in the order in which a forecast passes through them."""
+
+from datetime import datetime
+from typing import ClassVar
+
+from fieldcast_schemas.base import ForecastMessage, Message, ObjectRef, UtcTime
+from fieldcast_schemas.manifest import Manifest, MapFile
+
+
+class RunDue(ForecastMessage):
+    """A model run should be issued. The schedule or a command hands this to gfs-ingest; it is never on the bus."""
+
+    topic: ClassVar[str] = "fieldcast.run-due.v1"
+    revise: bool = False
+
+
+class PollDue(Message):
+    """The stations should be polled. The schedule or a command hands this to station-feeder; it is never on the bus."""
+
+    topic: ClassVar[str] = "fieldcast.poll-due.v1"
+    time: UtcTime
+
+    def identity(self) -> tuple[datetime, ...]:
+        return (self.time,)
+
+
+class NwpReady(ForecastMessage):
+    """A model run is stored, and due to be issued."""
+
+    topic: ClassVar[str] = "fieldcast.nwp.v1"
+    run: ObjectRef
+    """JSON that describes the stored run."""
+    revise: bool = False
+    """Make a new revision if the inputs or settings differ from those of the last one."""
+
+
+class ObservationsReady(Message):
+    """The station sources were polled, and what they had is stored."""
+
+    topic: ClassVar[str] = "fieldcast.observations.v1"
+    polled_at: UtcTime
+    new_readings: int
+    failures: list[str] = []
+    """One line for each source that could not be reached."""
+
+    def identity(self) -> tuple[datetime, ...]:
+        return (self.polled_at,)
+
+
+class FeaturesReady(ForecastMessage):
+    """A forecast's inputs are pinned."""
+
+    topic: ClassVar[str] = "fieldcast.features.v1"
+    inputs: ObjectRef
+
+
+class StationForecastsReady(ForecastMessage):
+    """The stations that have observations are forecast."""
+
+    topic: ClassVar[str] = "fieldcast.station-forecasts.v1"
+    inputs: ObjectRef
+    stations: ObjectRef
+
+
+class GridsReady(ForecastMessage):
+    """The correction is spread to the map and to the stations without observations."""
+
+    topic: ClassVar[str] = "fieldcast.grids.v1"
+    inputs: ObjectRef
+    stations: ObjectRef
+    maps: list[MapFile]
+
+
+class ForecastPublished(Manifest, ForecastMessage):
+    """A forecast is whole and can be read."""
+
+    topic: ClassVar[str] = "fieldcast.forecasts.v1"

@@ -1,0 +1,5 @@
+"""Commands that fetch past data."""
+
+from typer import Typer
+
+commands = Typer()

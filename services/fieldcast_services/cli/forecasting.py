@@ -1,0 +1,5 @@
+"""Commands that train and forecast."""
+
+from typer import Typer
+
+commands = Typer()

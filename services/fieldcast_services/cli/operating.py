@@ -1,0 +1,5 @@
+"""Commands that run continuously."""
+
+from typer import Typer
+
+commands = Typer()

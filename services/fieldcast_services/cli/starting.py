@@ -1,0 +1,5 @@
+"""Commands that set up a region."""
+
+from typer import Typer
+
+commands = Typer()

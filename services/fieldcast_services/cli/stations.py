@@ -1,0 +1,5 @@
+"""Commands about station data."""
+
+from typer import Typer
+
+commands = Typer()

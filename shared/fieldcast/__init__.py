@@ -1,0 +1,1 @@
+"""The science and storage behind Fieldcast. The commands are in `fieldcast_services`."""

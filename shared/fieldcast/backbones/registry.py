@@ -1,0 +1,6 @@
+"""The backbones by name. Each is imported on first use, since some bring heavy libraries."""
+
+BACKBONES = {
+    "blend": "fieldcast.backbones.blend:Blend",
+    "lightgbm": "fieldcast.backbones.lightgbm:LightGbm",
+}

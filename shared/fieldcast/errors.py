@@ -1,0 +1,25 @@
+"""Failures that a user can act on. The message is one paragraph that names the cause and the remedy."""
+
+
+class FieldcastError(Exception):
+    """Any failure that is shown without a traceback."""
+
+
+class InputError(FieldcastError):
+    """A file or setting is wrong; trying again will not help."""
+
+
+class SourceUnavailableError(FieldcastError):
+    """An archive or a station network did not deliver; it may later."""
+
+
+class StoreUnavailableError(FieldcastError):
+    """The store cannot be reached or written; it may later."""
+
+
+class MissingObjectError(FieldcastError):
+    """The store answers, and has no such object."""
+
+
+class CorruptObjectError(FieldcastError):
+    """An object's bytes are not those that were announced."""

@@ -1,0 +1,1 @@
+"""Everything fitted for a region: training, versions and prediction."""

@@ -1,0 +1,1 @@
+"""Weather model runs: reading, cropping, storing and sampling them."""

@@ -1,0 +1,75 @@
+"""The region file: one TOML file that says what to forecast, where, and from which inputs."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+
+from fieldcast.errors import InputError
+from fieldcast.models.settings import ModelSettings
+from fieldcast.nwp.settings import ForecastSettings
+from fieldcast.sections import Section, TimeZone, VariableName
+from fieldcast.stations.settings import ObservationSettings, StationListSettings
+from fieldcast.terrain.settings import GridSettings
+from fieldcast_schemas.base import RegionName
+
+MAX_REGION_FILE_BYTES = 1_000_000
+
+
+class Region(Section):
+    """A region's settings, with every path made absolute."""
+
+    name: RegionName
+    timezone: TimeZone = "UTC"
+    targets: Annotated[list[VariableName], AfterValidator(lambda names: list(dict.fromkeys(names)))] = Field(
+        default=["temperature"], min_length=1
+    )
+    simulated: bool = False
+    forecast: ForecastSettings
+    stations: StationListSettings | None = None
+    observations: list[ObservationSettings] = []
+    grid: GridSettings | None = None
+    model: ModelSettings = ModelSettings()
+
+    @model_validator(mode="after")
+    def _has_places(self) -> Self:
+        if self.stations is None and self.grid is None:
+            raise ValueError("there is nowhere to forecast; add [stations], [grid] or both")
+        if self.stations is None and (self.observations or self.forecast.source == "table"):
+            raise ValueError("tables name stations but do not say where they are; add [stations] with a path")
+        return self
+
+
+def load_region(path: str | Path, **model: str | None) -> Region:
+    """Read a region file. Keywords that are not None override its `[model]` section."""
+    path = Path(path)
+    given = _read_toml(path)
+    if overrides := {key: value for key, value in model.items() if value is not None}:
+        given["model"] = given.get("model", {}) | overrides
+    try:
+        return Region.model_validate(given, context={"folder": path.resolve().parent})
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe(error)}") from None
+
+
+def describe(error: ValidationError) -> str:
+    """Return a validation error's faults on one line, each after its key."""
+    faults = [
+        (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))
+        for fault in error.errors(include_url=False)
+    ]
+    return "; ".join(f"{key}: {text}" if key else text for key, text in faults)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_REGION_FILE_BYTES:
+            raise InputError(f"{path} is over {MAX_REGION_FILE_BYTES:,} bytes, so it is no region file.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the region file {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text, which TOML requires; save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None

@@ -1,0 +1,64 @@
+"""The parts that the region file's sections are made of."""
+
+from datetime import timedelta
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import available_timezones
+
+import pandas as pd
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+
+from fieldcast.variables import VARIABLES
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    """Return the end of an error message: the nearest known word, or all of them."""
+    nearest = get_close_matches(word.lower(), known, n=1)
+    return f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(known)}"
+
+
+class Section(BaseModel):
+    """A table of the region file. An unknown key is an error that suggests the right one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_are_known(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'; {suggestion(key, list(cls.model_fields))}")
+        return given
+
+
+def _beside_region_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return folder / path.expanduser()
+
+
+def _duration(given: Any) -> Any:
+    # pandas reads a bare number as nanoseconds, and pydantic as seconds; the user meant neither.
+    if isinstance(given, int | float) or (isinstance(given, str) and not any(map(str.isalpha, given))):
+        raise ValueError(f'{given} has no unit; write it like "4h" or "90min"')
+    return pd.Timedelta(given.lower() if given[0] != "P" else given) if isinstance(given, str) else given
+
+
+def _variable(name: str) -> str:
+    if name not in VARIABLES:
+        raise ValueError(f"unknown variable '{name}'; {suggestion(name, list(VARIABLES))}")
+    return name
+
+
+def _time_zone(name: str) -> str:
+    zones = {zone.lower(): zone for zone in available_timezones()}
+    if name.lower() not in zones:
+        nearest = get_close_matches(name, zones.values(), n=1) or ["Europe/Prague"]
+        raise ValueError(f"unknown time zone '{name}'; give an IANA name such as '{nearest[0]}'")
+    return zones[name.lower()]
+
+
+RegionPath = Annotated[Path, AfterValidator(_beside_region_file)]
+Duration = Annotated[timedelta, BeforeValidator(_duration), Field(ge=timedelta(0))]
+VariableName = Annotated[str, BeforeValidator(lambda name: str(name).lower()), AfterValidator(_variable)]
+TimeZone = Annotated[str, AfterValidator(_time_zone)]

@@ -1,0 +1,1 @@
+"""Station readings: reading, storing and checking them, and making them hourly."""

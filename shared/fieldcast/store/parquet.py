@@ -1,0 +1,16 @@
+"""Tables as Parquet bytes."""
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+
+def to_parquet(table: pd.DataFrame) -> bytes:
+    """Return a table's bytes; equal tables give equal bytes."""
+    data: bytes = table.to_parquet(compression="zstd")
+    return data
+
+
+def from_parquet(data: bytes) -> pd.DataFrame:
+    """Return the table that `to_parquet` was given."""
+    return pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False).to_pandas()

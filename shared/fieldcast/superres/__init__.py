@@ -1,0 +1,1 @@
+"""Ways to carry station forecasts to places that have no observations."""

@@ -1,0 +1,1 @@
+"""The map's grid, and the shape of the ground at its cells and at stations."""

@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(os.environ.get("FIELDCAST_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Real forecasts, observations and terrain, whose licences keep them out of the repository."""
+    if not REAL_DATA.is_dir():
+        pytest.skip("no real data: set FIELDCAST_TEST_DATA to a folder that holds cases/ and samples/")
+    return REAL_DATA
