@@ -1,0 +1,85 @@
+"""Runs in the store. A run can be stored several times, from mended files or other settings: the last one wins."""
+
+from datetime import datetime
+from hashlib import sha256
+from threading import Lock
+
+from cachetools import LRUCache, cached
+
+from fieldcast.nwp.geometry import Extent
+from fieldcast.region import Region
+from fieldcast.store.base import Store, day_prefix, reference
+from fieldcast.times import as_utc, stamp
+from fieldcast_schemas.base import ObjectRef, Record, UtcTime
+
+KIND = "runs"
+CACHED_RECORDS = 2048
+"""Above the 1,440 hourly runs of a live forecast's 60 days."""
+
+
+class StoredRun(Record):
+    """Describes one run's data."""
+
+    init_time: UtcTime
+    gridded: bool
+    data: ObjectRef
+    """CF NetCDF when gridded, else the Parquet rows of a table."""
+    valid_times: list[UtcTime]
+    missing_leads: list[int] = []
+    """In hours."""
+    missing_predictors: list[str] = []
+    """Absent at some leads or at all."""
+    blanked_cells: dict[str, int] = {}
+    """By variable: the values left out because a total fell from one lead to the next."""
+    source: str = "table"
+    variables: list[str] = []
+    """Those that were asked of a gridded model."""
+    extent: Extent | None = None
+    fingerprint: str = ""
+    """Of the files and settings that it was made from."""
+
+    @property
+    def leads(self) -> list[int]:
+        """In whole hours."""
+        return [int((time - self.init_time).total_seconds() // 3600) for time in self.valid_times]
+
+
+def fingerprint(*parts: object) -> str:
+    """Return a short digest of values that have a stable `repr`."""
+    return sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def stem(region: Region, init_time: datetime, kind: str = KIND) -> str:
+    """Return how the keys of a run's objects start."""
+    return f"{day_prefix(region.name, kind, as_utc(init_time))}/{stamp(init_time)}"
+
+
+def save(region: Region, store: Store, run: StoredRun) -> ObjectRef:
+    """Write a run's record, after its data, so that it wins over the earlier ones."""
+    revision = len(_record_keys(region, store, run.init_time))
+    return store.put(f"{stem(region, run.init_time)}-{revision:04d}", ".json", run.model_dump_json().encode())
+
+
+def find_run(region: Region, store: Store, init_time: datetime) -> tuple[ObjectRef, StoredRun] | None:
+    """Return a run's standing record, if it has one."""
+    keys = _record_keys(region, store, init_time)
+    return _read(store, keys[-1]) if keys else None
+
+
+def stored_runs(region: Region, store: Store, start: datetime | None, end: datetime) -> list[StoredRun]:
+    """Return the standing record of each run from `start` (None: the beginning) to `end`, inclusive and ascending."""
+    first, last = stem(region, start) if start else "", stem(region, end)
+    keys = store.keys_between(region.name, KIND, start and as_utc(start), as_utc(end))
+    standing = {key[: len(last)]: key for key in keys if key.endswith(".json")}
+    return [_read(store, key)[1] for run, key in standing.items() if first <= run <= last]
+
+
+def _record_keys(region: Region, store: Store, init_time: datetime) -> list[str]:
+    start = stem(region, init_time)
+    return [key for key in store.children(start.rpartition("/")[0]) if key.startswith(start) and key.endswith(".json")]
+
+
+@cached(LRUCache(CACHED_RECORDS), key=lambda store, key: (store.location, key), lock=Lock())
+def _read(store: Store, key: str) -> tuple[ObjectRef, StoredRun]:
+    data = store.read(key)
+    return reference(key, data), StoredRun.model_validate_json(data)
