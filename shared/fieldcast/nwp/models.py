@@ -5,6 +5,19 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from math import ceil
 
+from fieldcast.arrays import Floats
+from fieldcast.nwp.geometry import ModelGrid
+
+HRRR_GRID = ModelGrid(
+    proj="+proj=lcc +lon_0=-97.5 +lat_0=38.5 +lat_1=38.5 +lat_2=38.5 +R=6371229",
+    x0=-2697520.14,
+    y0=-1587306.15,
+    dx=3000,
+    dy=3000,
+    nx=1799,
+    ny=1059,
+)
+
 
 @dataclass(frozen=True)
 class WeatherModel:
@@ -33,6 +46,11 @@ class WeatherModel:
     def latency(self, lead: int) -> timedelta:
         """Return how long after its start a run has reached a lead, rounded up to five minutes."""
         return timedelta(minutes=5 * ceil((self.first_lead_min + self.min_per_lead_hour * lead) / 5))
+
+
+def hrrr_covers(lat: Floats, lon: Floats) -> bool:
+    """Return whether HRRR has a value at all of these points."""
+    return bool(HRRR_GRID.reaches(*HRRR_GRID.locate(lat, lon)).all())
 
 
 def _gfs_keys(init_time: datetime) -> list[str]:
