@@ -12,6 +12,10 @@ from fieldcast_schemas.base import ObjectRef
 
 R = TypeVar("R", bound=BaseModel)
 
+# File systems allow 255 bytes in a name, and S3 1,024 in a key with its prefix.
+MAX_NAME_BYTES = 255
+MAX_KEY_BYTES = 768
+
 
 def day_prefix(region: str, kind: str, day: date) -> str:
     """Return the folder of one day's objects of a kind, without the final slash."""
@@ -28,6 +32,8 @@ class Store(ABC):
 
     location: str
     """The folder or `s3://bucket/prefix`, free of secrets."""
+    endpoint: str | None = None
+    """Where a subscriber reaches the bucket."""
 
     @abstractmethod
     def read(self, key: str) -> bytes:
@@ -93,3 +99,10 @@ class Store(ABC):
             if key := self.last_key(child) if child.endswith("/") else child:
                 return key
         return None
+
+    def _check_key(self, key: str) -> None:
+        # Keys arrive in messages. One must neither reach outside the store nor fail in a way that looks like an outage.
+        names = key.removesuffix("/").split("/") if key else []
+        odd = any(name in ("", ".", "..") or len(name.encode()) > MAX_NAME_BYTES for name in names)
+        if odd or len(key.encode()) > MAX_KEY_BYTES or any(character < " " for character in key):
+            raise MissingObjectError(f"{key[:MAX_NAME_BYTES]!r} is not a key of {self.location}.")

@@ -21,7 +21,7 @@ class FolderStore(Store):
         with self._access(key) as path:
             try:
                 return path.read_bytes()
-            except FileNotFoundError:
+            except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
                 raise MissingObjectError(f"{key} is not in {self.location}.") from None
 
     def create(self, key: str, data: bytes) -> bool:
@@ -60,9 +60,7 @@ class FolderStore(Store):
 
     @contextmanager
     def _access(self, key: str) -> Iterator[Path]:
-        # Keys arrive in messages, so one must not be able to name a file outside the store.
-        if key.startswith("/") or ".." in key.split("/"):
-            raise MissingObjectError(f"{key} is not a key of {self.location}.")
+        self._check_key(key)
         try:
             yield self.root / key
         except OSError as error:

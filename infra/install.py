@@ -1,0 +1,53 @@
+"""Installs SeaweedFS, Java and Apache Kafka into the user's cache, once. `python -m infra.install` does it ahead."""
+
+import asyncio
+import fcntl
+import os
+import subprocess
+import sys
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+PROGRAMS = ["seaweedfs 4.18.*", "openjdk 21.*", "maven 3.*"]
+KAFKA_POM = Path(__file__).with_name("kafka-pom.xml")
+# Java brings its own list of authorities. The system's list also has those of a company's proxy.
+SYSTEM_TRUST_STORES = [Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java/cacerts")]
+
+
+@cache
+def installed() -> Path:
+    """Return a folder with `bin/weed`, `lib/jvm/bin/java` and `kafka/*.jar`."""
+    version = sha256(f"{PROGRAMS}{KAFKA_POM.read_text()}".encode()).hexdigest()[:12]
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fieldcast" / f"servers-{version}"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "complete").exists():
+            print(f"Installing Kafka and SeaweedFS in {folder} (a 400 MB download, once)", file=sys.stderr)
+            # In a process of its own, since rattler's threads would stay in the caller's.
+            subprocess.run([sys.executable, __file__, folder], check=True)
+            (folder / "complete").touch()
+    return folder
+
+
+async def _install_programs(folder: Path) -> None:
+    from rattler import VirtualPackage, install, solve
+
+    packages = await solve(["conda-forge"], PROGRAMS, virtual_packages=VirtualPackage.detect())
+    await install(packages, folder, show_progress=False)
+
+
+def _install_kafka(folder: Path) -> None:
+    trust = [f"-Djavax.net.ssl.trustStore={path}" for path in SYSTEM_TRUST_STORES if path.exists()]
+    environment = {"MAVEN_OPTS": " ".join(trust[:1]), **os.environ, "JAVA_HOME": str(folder / "lib/jvm")}
+    copy = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={folder / 'kafka'}"]
+    subprocess.run([folder / "bin/mvn", "--quiet", "--batch-mode", "-f", KAFKA_POM, *copy], env=environment, check=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) == 1:
+        print(installed())
+    else:
+        asyncio.run(_install_programs(Path(sys.argv[1])))
+        _install_kafka(Path(sys.argv[1]))
