@@ -136,7 +136,9 @@ class SeaweedFs(Process):
             options |= {"s3.port.https": self.tls_port, "s3.key.file": pem, "s3.cert.file": pem}
         self.ports = [port for name, port in options.items() if ".port" in name]
         flags = [f"-{name}={value}" for name, value in options.items()]
-        super().__init__([installed() / "bin/weed", "server", *flags], folder / "seaweedfs.log")
+        # Growing one volume at a time spares a wait of 15 s after each start.
+        growth = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
+        super().__init__([installed() / "bin/weed", "server", *flags], folder / "seaweedfs.log", growth)
 
     @property
     def environment(self) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import ClassVar
 
-from fieldcast_schemas.base import ForecastMessage, Message, ObjectRef, UtcTime
+from fieldcast_schemas.base import ForecastMessage, Message, ObjectRef, Record, UtcTime
 from fieldcast_schemas.manifest import Manifest, MapFile
 
 
@@ -71,7 +71,53 @@ class GridsReady(ForecastMessage):
     maps: list[MapFile]
 
 
+class StoreAddress(Record):
+    """Where a message's objects are. An object's address is `location`, a slash, and its key."""
+
+    location: str
+    """`s3://bucket/prefix`, or a folder."""
+    endpoint: str | None
+    """The S3 service's URL; null for a folder. Subscribers bring their own credentials."""
+
+
+class StationSeries(Record):
+    """One variable at one station, in the unit that `units` gives. Each list follows `valid_times`; a gap is null."""
+
+    station: str
+    variable: str
+    value: list[float | None]
+    """The forecast."""
+    q10: list[float | None]
+    """One outcome in ten should fall below this."""
+    q90: list[float | None]
+    """One outcome in ten should fall above this."""
+    raw: list[float | None]
+    """The weather model as given."""
+
+
 class ForecastPublished(Manifest, ForecastMessage):
-    """A forecast is whole and can be read."""
+    """A forecast is whole and can be read. The latest is the greatest (init_time, issue_time, revision)."""
 
     topic: ClassVar[str] = "fieldcast.forecasts.v1"
+    store: StoreAddress
+    station_values: list[StationSeries] | None
+    """Null when they are too many for a message: read `stations` then."""
+
+
+class DeadLetter(Record):
+    """A message that a service could not handle."""
+
+    topic: ClassVar[str] = "fieldcast.dead-letters.v1"
+    id: str
+    """The same whenever one service fails on one record."""
+    service: str
+    cause: str
+    failed_at: UtcTime
+    region: str | None
+    """Null when the message could not be read."""
+    source_topic: str
+    source_partition: int
+    source_offset: int
+    key: str | None
+    body: str
+    """The message as text, cut at 64 KiB."""
