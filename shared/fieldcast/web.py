@@ -8,16 +8,16 @@ from functools import lru_cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from io import BytesIO
 from threading import Lock
-from typing import IO, Any, TypeVar
+from typing import IO, Annotated, Any
 
 import httpx
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
-from pydantic_settings import BaseSettings, SettingsError
+from pydantic import Field, Json, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic_settings import NoDecode, SettingsConfigDict
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential, wait_random
 
+from fieldcast.environment import Environment
 from fieldcast.errors import InputError, SourceUnavailableError
 
-PREFIX = "FIELDCAST_HTTP_"
 MAX_BYTES = 500_000_000
 SLOWEST_BYTES_PER_S = 2000
 """A reply that trickles more slowly has stalled."""
@@ -55,31 +55,17 @@ class _PassingError(WebError):
     """Worth another attempt."""
 
 
-class WebSettings(BaseSettings):
-    """Read from `FIELDCAST_HTTP_*`."""
+class WebSettings(Environment):
+    """How patient to be."""
+
+    model_config = SettingsConfigDict(env_prefix="FIELDCAST_HTTP_")
 
     connect_s: PositiveFloat = 4
     stall_s: PositiveFloat = 20
     attempts: PositiveInt = 4
     backoff_s: NonNegativeFloat = 0.5
-    requests_per_minute: dict[str, PositiveFloat] = {}
+    requests_per_minute: Annotated[Json[dict[str, PositiveFloat]], NoDecode] = Field("{}", validate_default=True)
     """By host, or host:port. Adds to the built-in limits."""
-
-
-S = TypeVar("S", bound=BaseSettings)
-
-
-def from_environment(kind: type[S], prefix: str) -> S:
-    """Return settings from their `FIELDCAST_*` variables, or name the variable that is wrong."""
-    try:
-        return kind(_env_prefix=prefix, _env_ignore_empty=True)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(
-            f"{prefix}{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}."
-        ) from None
-    except SettingsError as error:
-        raise InputError(f"A {prefix}* variable is not valid JSON: {error}.") from None
 
 
 def fetch(url: str, **options: Any) -> bytes:
@@ -111,7 +97,7 @@ def download(
         span: The first byte, and the one after the last (None: to the end).
         max_bytes: A longer body is refused.
     """
-    settings, headers = from_environment(WebSettings, PREFIX), dict(headers or {})
+    settings, headers = WebSettings.load(), dict(headers or {})
     if span:
         headers |= {"Range": f"bytes={span[0]}-{'' if span[1] is None else span[1] - 1}", "Accept-Encoding": "identity"}
     for attempt in _attempts(settings):
@@ -124,7 +110,7 @@ def download(
 
 def size(url: str) -> int:
     """Return a file's length without fetching it; 0 if the host does not say."""
-    settings, length = from_environment(WebSettings, PREFIX), 0
+    settings, length = WebSettings.load(), 0
     for attempt in _attempts(settings):
         with attempt, _reply("HEAD", url, settings, None, {"Accept-Encoding": "identity"}) as reply:
             _refuse_web_page(reply, b"<html" * ("html" in reply.headers.get("Content-Type", "")))

@@ -1,6 +1,7 @@
 """GRIB2 with values that a test chooses, written by ecCodes, and the index that NCEP would put beside it."""
 
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 import eccodes
 import numpy as np
@@ -70,7 +71,8 @@ def sun_in(hour):
     return 30.0 * (hour % 7)
 
 
-def gfs_lead(lead, *, run=RUN, grid=MORAVIA, without=()):
+@cache
+def gfs_lead(lead, *, run=RUN, without=()):
     """Return a lead's messages as GFS has them: rain and sun over windows that restart every six hours."""
     start = (lead - 1) // 6 * 6
     fields = [
@@ -87,9 +89,7 @@ def gfs_lead(lead, *, run=RUN, grid=MORAVIA, without=()):
         ("DSWRF", np.mean([sun_in(hour) for hour in range(start + 1, lead + 1)]), start),
     ]
     return b"".join(
-        message(name, values, lead, start=since, run=run, grid=grid)
-        for name, values, since in fields
-        if name not in without
+        message(name, values, lead, start=since, run=run) for name, values, since in fields if name not in without
     )
 
 
@@ -148,3 +148,14 @@ def region_at(folder, points, *, targets=("temperature",), **forecast):
 
 def hours(count):
     return timedelta(hours=count)
+
+
+def gfs_key(run, lead):
+    return f"/gfs.{run:%Y%m%d/%H}/atmos/gfs.t{run:%H}z.pgrb2.0p25.f{lead:03d}"
+
+
+def publish(host, leads, run=RUN, *, key=None, without=()):
+    """Put leads and their indexes on a stand-in, under GFS's keys."""
+    for lead in leads:
+        data, path = restamped(gfs_lead(lead, without=tuple(without)), run), key or gfs_key(run, lead)
+        host.files |= {path: data, f"{path}.idx": index_of(data)}

@@ -2,12 +2,12 @@
 
 import gzip
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
+import eccodes
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
@@ -17,6 +17,7 @@ from fieldcast.nwp.at_stations import at_stations
 from fieldcast.nwp.runs import available_runs, ingest, newest_run, stored_runs, sync_local
 from fieldcast.nwp.sampling import open_crop, sample
 from fieldcast.stations.station_list import read_station_list
+from fieldcast.store.opening import open_store
 from fieldcast_schemas.messages import RunDue
 from fieldcast_services import gfs_ingest
 from fieldcast_services.context import Context
@@ -133,7 +134,7 @@ def test_ingest_is_idempotent_and_the_last_change_wins(tmp_path, folder, region,
         (lambda: b"<html>Over Rate Limit</html>", r"bad\.grib2 .* no GRIB message starts"),
         (lambda: gzip.compress(gfs_lead(2)), "unpack it"),
         (lambda: b"GRIB\0\0\x20\1" + bytes(24), "edition 1"),
-        (lambda: gfs_lead(2, without=["TMP"]), r"bad\.grib2 has no temperature \(TMP:2 m above ground\) at lead 2"),
+        (lambda: gfs_lead(2, without=("TMP",)), r"bad\.grib2 has no temperature \(TMP:2 m above ground\) at lead 2"),
         (lambda: message("TMP", 290, 1), r"and .*bad\.grib2 hold two different fields of temperature"),
         (lambda: message("TMP", 15, 2), r"bad\.grib2 .* gives temperature as -258"),
         (lambda: message("TMP", 290, 2, grid=MORAVIA | {"step": 0.5}), "mixes grids"),
@@ -147,16 +148,36 @@ def test_a_bad_file_is_named_and_nothing_is_stored(folder, region, store, conten
     assert store.keys("test") == []
 
 
+@pytest.fixture(scope="module")
+def packed_like_gfs():
+    handle = eccodes.codes_new_from_message(message("TMP", lambda lat, lon: 280 + lat / 10 + np.sin(lon), 1))
+    eccodes.codes_set(handle, "packingType", "grid_complex_spatial_differencing")
+    return eccodes.codes_get_message(handle)
+
+
+def _read_with_one_byte_changed(whole, at, value, folder, store):
+    path = folder / f"{at}-{value}.grib2"
+    path.write_bytes(whole[:at] + bytes([value]) + whole[at + 1 :])
+    sync_local(region_at(folder, [POINT], path=path), store)
+
+
+@pytest.mark.parametrize("at", [162, 174, 175, 178, 179, 189])
+def test_packing_that_would_crash_eccodes_is_a_clear_error(packed_like_gfs, tmp_path, store, at):
+    with pytest.raises(InputError, match="cannot be decoded"):
+        _read_with_one_byte_changed(packed_like_gfs, at, 255, tmp_path, store)
+
+
 @reusing_fixtures
-@given(st.data())
-def test_a_damaged_byte_gives_a_run_or_a_clear_error(tmp_path_factory, tmp_path, store, data):
-    whole = bytearray(message("TMP", lambda lat, lon: 280 + lat / 10 + lon / 10, 1))
-    whole[data.draw(st.integers(0, 180))] = data.draw(st.integers(0, 255))
-    path = tmp_path_factory.mktemp("damaged") / "one.grib2"
-    path.write_bytes(whole)
-    region = region_at(tmp_path, [POINT], path=path)
-    with suppress(InputError):
-        sync_local(region, store)
+@given(at=st.integers(0, 400), value=st.integers(0, 255))
+def test_any_damaged_byte_gives_a_whole_run_or_a_clear_error(packed_like_gfs, tmp_path_factory, at, value):
+    folder = tmp_path_factory.mktemp("damaged")
+    store = open_store(folder / "store")
+    try:
+        _read_with_one_byte_changed(packed_like_gfs, at, value, folder, store)
+    except InputError:
+        assert store.keys("test") == []
+    else:
+        assert sorted(key.rpartition(".")[2] for key in store.keys("test")) == ["json", "nc"]
 
 
 def test_a_station_outside_the_domain_is_named(tmp_path, folder, store):
@@ -169,11 +190,11 @@ def test_a_station_outside_the_domain_is_named(tmp_path, folder, store):
 def test_a_station_added_beyond_an_old_crop_is_blank_there(tmp_path, folder, region, store, read):
     fill(folder, [1])
     run, _ = read(region, RUN)
-    stations = read_station_list(region_at(tmp_path, [POINT, (49.3, 16.8), (47.5, 18)], path=folder))
+    stations = read_station_list(region_at(tmp_path, [POINT, (49.3, 16.8), (49.6, 16.6)], path=folder))
     table = at_stations(region, store, [run], stations)
     assert list(table.temperature) == approx([5.91, 5.93, np.nan], abs=0.002, nan_ok=True)
     with pytest.raises(InputError, match="Station 's0'"):
-        at_stations(region, store, [run], read_station_list(region_at(tmp_path, [(0, 0)], path=folder)))
+        at_stations(region, store, [run], read_station_list(region_at(tmp_path, [(10, 10)], path=folder)))
 
 
 def test_history_is_served_without_its_crops(folder, region, store, read):
@@ -203,6 +224,7 @@ def world(tmp_path_factory):
 )
 def test_any_place_on_earth_gets_its_own_value_from_a_small_crop(tmp_path, world, store, read, lat, lon, offsets):
     points = np.round([(lat + north, (lon + east + 180) % 360 - 180) for north, east in offsets], 4)
+    assume(points.any(axis=1).all())  # A station list refuses 0°N 0°E.
     run, table = read(region_at(tmp_path, points, path=world), RUN)
     assert list(table.temperature + 273.15) == approx(_smooth(*points.T), abs=0.01)
     crop = open_crop(store, run)
@@ -242,3 +264,17 @@ def test_a_table_is_stored_by_run_and_appending_leaves_old_runs_alone(tmp_path, 
     assert list(at_stations(region, store, [], stations)) == ["station", "init_time", "valid_time", "temperature"]
     with pytest.raises(InputError, match="the nearest is 2024-04-20T12:00:00Z"):
         ingest(region, store, RUN + hours(12))
+
+
+def test_a_point_just_past_the_models_rim_takes_the_outermost_cell(tmp_path, folder, read):
+    fill(folder, [1])
+    assert read(region_at(tmp_path, [(51.2, 16)], path=folder), RUN)[1].temperature[0] == approx(6.1, abs=0.002)
+    with pytest.raises(InputError, match="outside"):
+        read(region_at(tmp_path, [(51.3, 16)], path=folder), RUN)
+
+
+def test_a_crop_too_large_to_hold_is_refused(folder, region, store, monkeypatch):
+    fill(folder, [1])
+    monkeypatch.setattr("fieldcast.nwp.decoding.MAX_CROP_VALUES", 100)
+    with pytest.raises(InputError, match=r"over the limit of 100 values a run\. Check for a misplaced station"):
+        ingest(region, store, RUN)

@@ -78,15 +78,17 @@ class Archive(GriddedSource):
         return run.fingerprint == self._fingerprint(leads) and not self.can_mend(run)
 
     def can_mend(self, run: StoredRun) -> bool:
-        """Return whether the archive now gives a lead that a stored run lacks."""
-        if not run.missing_leads:
+        """Return whether the archive now gives a lead, or the ground's height, that a stored run lacks."""
+        wants = [self.want(lead) for lead in run.missing_leads]
+        if OROGRAPHY in run.missing_predictors:
+            wants.append(Want(run.leads[0], frozenset([OROGRAPHY])))
+        if not wants:
             return False
         try:
             with self.download(run.init_time) as download:
-                results = self._fetch(download, [self.want(lead) for lead in run.missing_leads])
+                return bool(_pieces(self._fetch(download, wants)))
         except OfflineError:
             return False
-        return not all(isinstance(result, LeadError) for result in results.values())
 
     def read(self, store: Store, init_time: datetime) -> StoredRun:
         wanted = self._leads(init_time)
@@ -112,8 +114,9 @@ class Archive(GriddedSource):
     @contextmanager
     def download(self, init_time: datetime) -> Iterator[Download]:
         """Yield the means to fetch from a run."""
+        cutter = self.request.cutter(len(self.request.fields) * len(self.settings.leads_of(init_time)))
         with ThreadPoolExecutor(1) as decoder:
-            yield Download(init_time, self.mirrors(init_time), self.request.cutter, decoder)
+            yield Download(init_time, self.mirrors(init_time), cutter, decoder)
 
     def _leads(self, init_time: datetime) -> list[int]:
         cycles = self.settings.model.cycles

@@ -1,5 +1,6 @@
 """From one GRIB2 message to the region's part of its field, in Fieldcast's units."""
 
+import struct
 from collections.abc import Mapping
 from functools import lru_cache
 from threading import Lock
@@ -8,13 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fieldcast.arrays import Floats, Ints
+from fieldcast.errors import InputError
 from fieldcast.nwp.geometry import Extent, ModelGrid, projection
 from fieldcast.nwp.messages import FIELDS, BadGribError, Buffer, Field, Label
+from fieldcast.nwp.packing import require_sound_packing
 from fieldcast.nwp.places import Places
 from fieldcast.variables import VARIABLES
 
 MAX_CELLS = 50_000_000
 """Twenty-five times HRRR's. A constant field of any size takes 200 bytes, so a file's size is no limit."""
+MAX_CROP_VALUES = 500_000_000
+"""Cells × leads × fields: 2 GB. HRRR over Texas has a sixth of that."""
 RANGE_SLACK = 0.25
 """A value beyond its variable's valid range by this share of the range marks a damaged message."""
 
@@ -43,38 +48,48 @@ class Piece(NamedTuple):
 
 
 class Cutter:
-    """Decodes messages for one region, from any number of threads."""
+    """Decodes one run's messages for one region, from any number of threads."""
 
-    def __init__(self, places: Places, extent: Extent) -> None:
-        self._places, self._extent = places, extent
+    def __init__(self, places: Places, extent: Extent, messages: int) -> None:
+        self._places, self._extent, self._messages = places, extent, messages
         self._cuts: dict[bytes, Cut] = {}
 
     def cut(self, label: Label, field: Field, data: Buffer) -> Piece:
         """Decode a field and crop it."""
-        cfgrib, eccodes = _libraries()
-        grid_section = data[slice(*field.sections[1])]
-        with _ECCODES:
-            try:
-                message = cfgrib.Message(eccodes.codes_new_from_message(field.message(data)))
-                if grid_section not in self._cuts:
-                    self._cuts[grid_section] = self._plan(message)
-                cut = self._cuts[grid_section]
-                if message["numberOfValues"] > cut.domain.nx * cut.domain.ny:
-                    raise ValueError("it has more values than cells")
-                eccodes.codes_set_double(message.codes_id, "missingValue", _NO_VALUE)
-                whole = eccodes.codes_get_values(message.codes_id).reshape(cut.domain.ny, cut.domain.nx)
-            except (eccodes.CodesInternalError, KeyError, ValueError, RuntimeError) as error:
-                raise BadGribError(f"the message at byte {field.offset:,} cannot be decoded ({error})") from None
-            finally:
-                message = None  # Its handle is released here, under the lock.
-            values = whole[np.ix_(cut.rows, cut.columns)]
-            del whole
+        _, grid_section, _, packing, _, packed = (data[start:end] for start, end in field.sections)
+        try:
+            require_sound_packing(packing, packed)
+            with _ECCODES:
+                values, cut = self._decode(field.message(data), grid_section)
+        except (_libraries()[1].CodesInternalError, struct.error, KeyError, ValueError, RuntimeError) as error:
+            raise BadGribError(f"the message at byte {field.offset:,} cannot be decoded ({error})") from None
         return Piece(label, _converted(label, values, field.offset), cut)
+
+    def _decode(self, data: bytes, grid_section: bytes) -> tuple[Floats, Cut]:
+        cfgrib, eccodes = _libraries()
+        message = cfgrib.Message(eccodes.codes_new_from_message(data))
+        try:
+            if grid_section not in self._cuts:
+                self._cuts[grid_section] = self._plan(message)
+            cut = self._cuts[grid_section]
+            if message["numberOfValues"] > cut.domain.nx * cut.domain.ny:
+                raise ValueError("it has more values than cells")
+            eccodes.codes_set_double(message.codes_id, "missingValue", _NO_VALUE)
+            whole = eccodes.codes_get_values(message.codes_id).reshape(cut.domain.ny, cut.domain.nx)
+            return whole[np.ix_(cut.rows, cut.columns)], cut
+        finally:
+            del message  # Releases the handle while the lock is held.
 
     def _plan(self, message: Mapping[str, Any]) -> Cut:
         domain = _grid_of(message)
         self._places.require_within(domain)
         rows, columns, grid = domain.window(self._extent)
+        if grid.nx * grid.ny * self._messages > MAX_CROP_VALUES:
+            raise InputError(
+                f"The stations and the map span {grid.describe()}: {grid.nx * grid.ny:,} model cells in each of "
+                f"{self._messages:,} fields, over the limit of {MAX_CROP_VALUES:,} values a run. Check for a misplaced "
+                "station, split the region, or take fewer leads or predictors."
+            )
         return Cut(domain, grid, rows, columns, bool(message["uvRelativeToGrid"]))
 
 

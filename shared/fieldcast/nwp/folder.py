@@ -3,12 +3,16 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from functools import lru_cache
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import NamedTuple
 
 from fieldcast.errors import InputError
-from fieldcast.nwp.messages import MAX_PREAMBLE_BYTES, START, BadGribError, Buffer, Field, scan
+from fieldcast.nwp.messages import MAX_PREAMBLE_BYTES, START, BadGribError, Buffer, Field, Label, fields_at, scan
+
+CACHED_FILES = 100_000
 
 # Other files are passed over, but one with such a name must be GRIB: it may be a failed download.
 _GRIB_NAME = re.compile(r"\.(gri?b2?|f\d{3}|anl)(\.(gz|bz2|xz|zip))?$", re.IGNORECASE)
@@ -49,8 +53,19 @@ def opened(path: Path) -> Iterator[Buffer]:
         ) from None
 
 
-def fields_in(path: Path) -> Iterator[Field]:
-    """Yield a GRIB file's fields; other files have none."""
-    with opened(path) as data:
-        if START.search(data[:MAX_PREAMBLE_BYTES]) or _GRIB_NAME.search(path.name):
-            yield from scan(data)
+@lru_cache(maxsize=CACHED_FILES)
+def runs_in(file: File) -> dict[datetime, list[int]]:
+    """Return where the messages with known fields start, by run. A file that is not GRIB has no runs."""
+    offsets: dict[datetime, list[int]] = {}
+    with opened(file.path) as data:
+        if START.search(data[:MAX_PREAMBLE_BYTES]) or _GRIB_NAME.search(file.path.name):
+            for field in scan(data):
+                offsets.setdefault(field.init_time, []).extend([field.offset] if field.label else [])
+    return offsets
+
+
+def known_fields(file: File, init_time: datetime) -> list[tuple[Label, Field]]:
+    """Return those of a run's fields that the table of variables has."""
+    with opened(file.path) as data:
+        fields = [field for offset in dict.fromkeys(runs_in(file)[init_time]) for field in fields_at(data, offset)]
+    return [(field.label, field) for field in fields if field.label]

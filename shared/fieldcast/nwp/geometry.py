@@ -91,10 +91,10 @@ class ModelGrid(Record):
             x, y = around(self.x0 + self.dx * (self.nx - 1) / 2, lon), lat
         return (y - self.y0) / self.dy, (x - self.x0) / self.dx
 
-    def reaches(self, row: Floats, column: Floats) -> Mask:
-        """Return which fractional rows and columns the grid has a value for."""
-        rows = (row >= -REACH_CELLS) & (row <= self.ny - 1 + REACH_CELLS)
-        return rows & (column >= -REACH_CELLS) & (column <= self.nx - 1 + REACH_CELLS)
+    def reaches(self, row: Floats, column: Floats, cells: float = REACH_CELLS) -> Mask:
+        """Return which fractional rows and columns lie at most so many cells beyond the outermost centres."""
+        rows = (row >= -cells) & (row <= self.ny - 1 + cells)
+        return rows & (self.wraps | (column >= -cells) & (column <= self.nx - 1 + cells))
 
     def window(self, extent: Extent) -> tuple[Ints, Ints, Self]:
         """Return the rows and columns that interpolation within a box needs, and the grid that they form."""

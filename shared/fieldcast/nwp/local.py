@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from math import gcd
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 
 from fieldcast.errors import InputError
 from fieldcast.nwp.decoding import Piece
-from fieldcast.nwp.folder import File, fields_in, files_in, opened
+from fieldcast.nwp.folder import File, files_in, known_fields, opened, runs_in
 from fieldcast.nwp.messages import FIELDS, Field, Label, shortest_windows
 from fieldcast.nwp.request import OROGRAPHY, spelled
 from fieldcast.nwp.source import GriddedSource, LocalSource
@@ -35,7 +35,7 @@ class GribFolder(GriddedSource, LocalSource):
     def _files(self) -> dict[datetime, list[File]]:
         files, cycles = defaultdict(list), self.settings.cycles
         for file in files_in(self.path):
-            for init_time in _runs_in(file):
+            for init_time in runs_in(file):
                 if cycles is None or init_time.hour in cycles:
                     files[init_time].append(file)
         if not files:
@@ -59,7 +59,7 @@ class GribFolder(GriddedSource, LocalSource):
         """Return a run's leads, and the region's part of each message that they need."""
         if init_time not in self._files:
             raise self._no_such_run(init_time)
-        contents = {file.path: _labelled(file.path, init_time) for file in self._files[init_time]}
+        contents = {file.path: known_fields(file, init_time) for file in self._files[init_time]}
         chosen = shortest_windows((label, path) for path, fields in contents.items() for label, _ in fields)
         leads = self._leads(init_time, chosen)
         return leads, self._cut(contents, self._needed({key: label for key, (label, _) in chosen.items()}, leads))
@@ -72,7 +72,11 @@ class GribFolder(GriddedSource, LocalSource):
         paths = {lead: path for (name, lead), (_, path) in chosen.items() if name != OROGRAPHY}
         leads = sorted(paths.keys() & self._wanted(list(paths)))
         if not leads:
-            held = f"only leads {sorted(paths)}" if paths else f"no {spelled(min(self.request.required_at(1)))}"
+            held = (
+                f"only leads {sorted(paths)}"
+                if paths
+                else f"no {spelled(min(self.request.required_at(1), default=OROGRAPHY))}"
+            )
             raise InputError(
                 f"The run of {iso(init_time)} in {self._files[init_time][0].path} has {held}; add the files that the "
                 "region's targets and leads need, or move this run away."
@@ -112,22 +116,14 @@ class GribFolder(GriddedSource, LocalSource):
 
     def _cut(self, contents: Contents, needed: set[Label]) -> list[Piece]:
         pieces: dict[Label, tuple[Path, Piece]] = {}
+        cutter = self.request.cutter(len(needed))
         for path, fields in contents.items():
             with opened(path) as data:
                 for label, field in fields:
                     if label in needed:
-                        piece = self.request.cutter.cut(label, field, data)
+                        piece = cutter.cut(label, field, data)
                         _require_agreement(*pieces.setdefault(label, (path, piece)), path, piece)
         return [piece for _, piece in pieces.values()]
-
-
-@lru_cache(maxsize=100_000)
-def _runs_in(file: File) -> frozenset[datetime]:
-    return frozenset(field.init_time for field in fields_in(file.path))
-
-
-def _labelled(path: Path, init_time: datetime) -> list[tuple[Label, Field]]:
-    return [(field.label, field) for field in fields_in(path) if field.label and field.init_time == init_time]
 
 
 def _require_agreement(first_path: Path, first: Piece, path: Path, piece: Piece) -> None:

@@ -1,4 +1,4 @@
-"""Find the fields in GRIB2 bytes from their headers alone, which is thirty times quicker than ecCodes opening each."""
+"""Find the fields in GRIB2 bytes from their headers alone, which is far quicker than having ecCodes open each."""
 
 import re
 import struct
@@ -87,16 +87,25 @@ def scan(data: Buffer) -> Iterator[Field]:
         offset = found.start()
         if data[offset + 7] == 1:
             raise BadGribError(f"the message at byte {offset:,} is GRIB edition 1, and only edition 2 is read")
-        at = offset + int.from_bytes(data[offset + 8 : offset + 16])
+        at = offset + _length(data, offset)
         if at > len(data) or offset + 16 > len(data):
             raise BadGribError(f"it is truncated: the message at byte {offset:,} runs past the end, at {len(data):,}")
-        try:
-            yield from _fields(data, offset, at)
-        except (struct.error, KeyError, IndexError, ValueError):
-            raise BadGribError(f"the message at byte {offset:,} is damaged") from None
+        yield from fields_at(data, offset)
     # Padding may follow, or the next message's first byte, from a tool whose ranges are one too long.
     if not at or len(data) - at > MAX_PREAMBLE_BYTES or data[at:].strip(b"\0\3\r\n ") not in (b"", b"G"):
         raise BadGribError(f"no GRIB message starts at byte {at:,}")
+
+
+def fields_at(data: Buffer, offset: int) -> list[Field]:
+    """Return the fields of the message that starts at a byte."""
+    try:
+        return list(_fields(data, offset, offset + _length(data, offset)))
+    except (struct.error, KeyError, IndexError, ValueError):
+        raise BadGribError(f"the message at byte {offset:,} is damaged") from None
+
+
+def _length(data: Buffer, offset: int) -> int:
+    return int.from_bytes(data[offset + 8 : offset + 16])
 
 
 def _fields(data: Buffer, offset: int, end: int) -> Iterator[Field]:

@@ -8,9 +8,10 @@ from threading import Lock
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat
-from pydantic_settings import BaseSettings, NoDecode
+from pydantic_settings import NoDecode, SettingsConfigDict
 
 from fieldcast import web
+from fieldcast.environment import Environment
 from fieldcast.errors import SourceUnavailableError
 from fieldcast.nwp.models import MODELS
 
@@ -31,7 +32,7 @@ def _template(template: str) -> str:
     raise ValueError(f"'{template}' must name the run and the lead, like {MODELS['hrrr'].keys(run)[0]}")
 
 
-class ArchiveSettings(BaseSettings):
+class ArchiveSettings(Environment):
     """Read from `FIELDCAST_GFS_*` or `FIELDCAST_HRRR_*`. Lists are separated by commas or spaces."""
 
     mirrors: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
@@ -43,7 +44,11 @@ class ArchiveSettings(BaseSettings):
 
 def archive_settings(source: str) -> ArchiveSettings:
     """Return a model's settings."""
-    return web.from_environment(ArchiveSettings, f"FIELDCAST_{source.upper()}_")
+
+    class OfThisModel(ArchiveSettings):
+        model_config = SettingsConfigDict(env_prefix=f"FIELDCAST_{source.upper()}_")
+
+    return OfThisModel.load()
 
 
 class Mirrors:

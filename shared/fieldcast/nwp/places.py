@@ -11,6 +11,7 @@ from fieldcast.errors import InputError
 from fieldcast.nwp.geometry import Extent, ModelGrid, position
 from fieldcast.region import Region
 from fieldcast.stations.station_list import read_station_list
+from fieldcast.terrain.settings import width_degrees
 
 POINTS_PER_EDGE = 17
 
@@ -34,8 +35,8 @@ class Places:
         stations = cls.of_stations(read_station_list(region))
         if region.grid is None:
             return stations
-        west, south, east, north = region.grid.bbox
-        east += 360 * (east < west)
+        west, south, _, north = region.grid.bbox
+        east = west + width_degrees(region.grid.bbox)
         lat, lon = np.meshgrid(np.linspace(south, north, POINTS_PER_EDGE), np.linspace(west, east, POINTS_PER_EDGE))
         return cls(np.append(stations.lat, lat), np.append(stations.lon, lon), stations.stations)
 

@@ -23,7 +23,7 @@ class Request:
     region: Region
     variables: list[str]
     extent: Extent
-    cutter: Cutter
+    places: Places
 
     @classmethod
     def of(cls, region: Region) -> Self:
@@ -33,8 +33,11 @@ class Request:
         if absent := [name for name in variables if VARIABLES[name].grib is None]:
             raise InputError(f"{region.forecast.source} has no field for {absent[0]}; remove it from the region file.")
         places = Places.of(region)
-        extent = places.extent()
-        return cls(region, variables, extent, Cutter(places, extent))
+        return cls(region, variables, places.extent(), places)
+
+    def cutter(self, messages: int) -> Cutter:
+        """Return the means to decode a run of so many messages."""
+        return Cutter(self.places, self.extent, messages)
 
     @property
     def fields(self) -> set[str]:

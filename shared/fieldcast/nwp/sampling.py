@@ -15,6 +15,8 @@ from fieldcast.nwp.stored import StoredRun
 from fieldcast.store.base import Store
 from fieldcast.variables import VARIABLES
 
+ROUNDING_CELLS = 1e-3
+
 Method = Literal["bilinear", "nearest"]
 
 
@@ -36,9 +38,13 @@ def sample(crop: xr.Dataset, lat: Floats, lon: Floats, names: Iterable[str], met
     """
     grid = ModelGrid.model_validate_json(crop.attrs["crop_grid"])
     row, column = grid.locate(lat, lon)
-    beyond = ~grid.reaches(row, column)
+    beyond = ~grid.reaches(row, column, ROUNDING_CELLS)
     if beyond.any():
-        Places(np.asarray(lat)[beyond], np.asarray(lon)[beyond]).require_within(domain_of(crop))
+        domain, far = domain_of(crop), Places(np.asarray(lat)[beyond], np.asarray(lon)[beyond])
+        far.require_within(domain)
+        # Only at the model's own rim may the outermost cell stand in for a point just past it.
+        inland = domain.reaches(*domain.locate(far.lat, far.lon), 0)
+        beyond[beyond] = inland | ~grid.reaches(row[beyond], column[beyond])
     methods: dict[str, Method] = {name: "nearest" if VARIABLES[name].circular else method for name in names}
     stencils = {kind: _Stencil(grid, row, column, kind) for kind in set(methods.values())}
     sampled = {}

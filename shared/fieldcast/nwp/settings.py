@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
 from fieldcast.nwp.models import MODELS, WeatherModel
-from fieldcast.sections import Duration, RegionPath, Section, VariableName
+from fieldcast.sections import Duration, RegionPath, VariableName
+from fieldcast.tables.settings import TableSettings
 
 DEFAULT_LAST_LEAD = 48
 MAX_LATENCY = timedelta(days=30)
@@ -23,7 +24,7 @@ def _whole_hours(given: Any) -> Any:
     return given
 
 
-class ForecastSettings(Section):
+class ForecastSettings(TableSettings):
     """Where the weather model's runs come from."""
 
     source: Literal["gfs", "hrrr", "table"]
@@ -44,11 +45,13 @@ class ForecastSettings(Section):
             if given := [key for key in ("leads", "cycles", "predictors") if getattr(self, key) is not None]:
                 raise ValueError(f"`{given[0]}` is for gfs and hrrr; a table is used whole, so remove the key")
             return self
+        if given := [key for key in TableSettings.model_fields if getattr(self, key)]:
+            raise ValueError(f"`{given[0]}` is for tables; GRIB files describe themselves, so remove the key")
         cycles, leads = self.model.cycles, self.model.leads
         if wrong := set(self.cycles or ()) - set(cycles):
             raise ValueError(f"{self.source} has no cycle {min(wrong)}; choose from {', '.join(map(str, cycles))}")
-        if wrong := {self.leads} - set(range(leads[-1] + 1)) if isinstance(self.leads, int) else set():
-            raise ValueError(f"leads = {self.leads} is out of range; {self.source} runs from 0 to {leads[-1]} h")
+        if isinstance(self.leads, int) and not 0 < self.leads <= leads[-1]:
+            raise ValueError(f"leads = {self.leads} is out of range; {self.source} runs from 1 to {leads[-1]} h")
         if isinstance(self.leads, list) and (wrong := set(self.leads) - set(leads)):
             nearest = min(leads, key=lambda lead: abs(lead - min(wrong)))
             raise ValueError(f"{self.source} has no lead {min(wrong)}; the nearest is {nearest}")
@@ -59,10 +62,13 @@ class ForecastSettings(Section):
         """The calendar and archive of a gfs or hrrr source."""
         return MODELS[self.source]
 
+    def wants(self, lead: int) -> bool:
+        """Return whether a lead is to be fetched from an archive."""
+        return lead in self.leads if isinstance(self.leads, list) else 0 < lead <= (self.leads or DEFAULT_LAST_LEAD)
+
     def leads_of(self, init_time: datetime) -> list[int]:
         """Return the leads that are wanted from a gfs or hrrr run, and that such a run has."""
-        wanted = self.leads if isinstance(self.leads, list) else range(1, (self.leads or DEFAULT_LAST_LEAD) + 1)
-        return [lead for lead in self.model.leads_of(init_time) if lead in wanted]
+        return [lead for lead in self.model.leads_of(init_time) if self.wants(lead)]
 
     def issue_time(self, init_time: datetime) -> datetime:
         """Return when a run is first issued."""

@@ -3,7 +3,6 @@
 from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
-from pathlib import Path
 from threading import Lock
 
 import pandas as pd
@@ -16,6 +15,7 @@ from fieldcast.nwp.table import read_forecast_table
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import to_parquet
+from fieldcast.tables.files import matching
 
 
 class TableSource(LocalSource):
@@ -59,12 +59,8 @@ class _Table:
 
 def _state(region: Region) -> str:
     paths = [section.path for section in (region.forecast, region.stations) if section and section.path]
-    files = [file for path in paths for file in _matching(path)]
+    files = [file for path in paths for file in matching(path)]
     return fingerprint(region, [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
-
-
-def _matching(path: Path) -> list[Path]:
-    return [path] if path.exists() else sorted(Path(path.anchor).glob(str(path.relative_to(path.anchor))))
 
 
 @cached(LRUCache(4), key=_state, lock=Lock())
