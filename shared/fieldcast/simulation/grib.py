@@ -1,0 +1,87 @@
+"""A simulated run as real GRIB2, under the parameter codes that NCEP uses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+import eccodes
+import numpy as np
+
+from fieldcast.arrays import Floats
+from fieldcast.terrain.settings import Box
+from fieldcast.variables import VARIABLES, Grib
+
+NCEP = 7
+INSTANT, WINDOW = 0, 8
+"""Product definition templates."""
+HOURLY_STATISTICS = {"radiation": 0, "precipitation": 1}
+"""Code table 4.10: the mean and the total over the hour. Other fields are instants."""
+
+
+@dataclass(frozen=True)
+class ModelGrid:
+    """A model's points in the order in which GRIB stores them, and the ecCodes keys that describe them."""
+
+    lat: Floats
+    lon: Floats
+    keys: dict[str, int | float | str]
+
+
+def gfs_grid(box: Box, step: float = 0.25, margin: int = 3) -> ModelGrid:
+    """Return the part of GFS's grid around a box: rows from the north, longitudes from 0 to 360."""
+    west, south, east, north = (round(edge / step) for edge in box)
+    lat = step * np.arange(north + margin, south - margin - 1, -1)
+    lon = step * np.arange(west - margin, east + margin + 1)
+    keys = {
+        "Ni": len(lon),
+        "Nj": len(lat),
+        "shapeOfTheEarth": 6,
+        "latitudeOfFirstGridPointInDegrees": float(lat[0]),
+        "latitudeOfLastGridPointInDegrees": float(lat[-1]),
+        "longitudeOfFirstGridPointInDegrees": float(lon[0] % 360),
+        "longitudeOfLastGridPointInDegrees": float(lon[-1] % 360),
+        "iDirectionIncrementInDegrees": step,
+        "jDirectionIncrementInDegrees": step,
+    }
+    return ModelGrid(np.repeat(lat, len(lon)), np.tile(lon, len(lat)), dict(keys))
+
+
+def to_grib(fields: dict[str, Floats], grid: ModelGrid, init_time: datetime) -> bytes:
+    """Return a run's messages. Each field is (lead, point), for hourly leads from 1."""
+    return b"".join(message for name, values in fields.items() for message in _messages(name, values, grid, init_time))
+
+
+def _messages(name: str, values: Floats, grid: ModelGrid, init_time: datetime) -> Iterator[bytes]:
+    grib, over_hour = VARIABLES[name].grib, name in HOURLY_STATISTICS
+    if not isinstance(grib, Grib):
+        raise ValueError(f"{name} is no GRIB field")
+    discipline, category, number = max(grib.parameters)
+    keys = grid.keys | {
+        "centre": NCEP,
+        "discipline": discipline,
+        "dataDate": int(f"{init_time:%Y%m%d}"),
+        "dataTime": init_time.hour * 100,
+        # Code table 1.3: "research products", so that the files themselves disclaim being a real forecast.
+        "productionStatusOfProcessedData": 2,
+        "productDefinitionTemplateNumber": WINDOW if over_hour else INSTANT,
+        "parameterCategory": category,
+        "parameterNumber": number,
+        "typeOfFirstFixedSurface": grib.level.kind,
+        "scaleFactorOfFirstFixedSurface": 0,
+        "scaledValueOfFirstFixedSurface": int(grib.level.value),
+        "bitsPerValue": 16,
+    }
+    if over_hour:
+        keys |= {"typeOfStatisticalProcessing": HOURLY_STATISTICS[name], "indicatorOfUnitForTimeRange": 1}
+    handle = eccodes.codes_grib_new_from_samples("regular_ll_sfc_grib2")
+    try:
+        for key, value in keys.items():
+            eccodes.codes_set(handle, key, value)
+        for lead, field in enumerate(values, 1):
+            eccodes.codes_set(handle, "forecastTime", lead - over_hour)
+            if over_hour:
+                eccodes.codes_set(handle, "endStep", lead)
+            eccodes.codes_set_values(handle, (field - grib.offset) / grib.scale)
+            yield eccodes.codes_get_message(handle)
+    finally:
+        eccodes.codes_release(handle)
