@@ -1,27 +1,154 @@
-"""Hourly values and their flags, derived from readings."""
+"""Hourly values and their flags, derived from readings.
 
-from collections.abc import Iterable
+Two properties make a hindcast equal a live run. The rows known at a time do not depend on readings after it, and
+no row depends on readings more than LOOKBACK before it.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, replace
 from datetime import timedelta
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from fieldcast.variables import VARIABLES
+from fieldcast.arrays import UTC_TIME, Ints, Mask
+from fieldcast.stations.ids import positions
+from fieldcast.stations.long_table import FLAGS, microseconds
+from fieldcast.stations.quality.neighbours import Network, check_neighbours, network_of
+from fieldcast.stations.quality.sensor import check_readings, jumps
+from fieldcast.stations.quality.verdicts import NETWORK_REASONS, REJECTED, Reason, Unchecked
+from fieldcast.stations.rules import Hours, from_running_totals, over_hour, top_of_hour
+from fieldcast.stations.timeline import DAY, MINUTE, Rows, later, place, seconds_of, station_of
+from fieldcast.variables import VARIABLES, Variable
 
 LOOKBACK = timedelta(days=14)
+OWN_EXTREMES_OVER = 3 * DAY
+"""A station that reported a minimum or maximum itself within this time gets none derived for it."""
+CONSISTENCY_SLACK = 1.0
+_BLOCK_READINGS = 2**19
+_REASONS = ["" if reason is Reason.NONE else reason.name.lower() for reason in Reason]
+_UNCHECKED = [" ".join(str(check.name).lower() for check in Unchecked(bits)) for bits in range(2 ** len(Unchecked))]
 
 
 def hourly(readings: pd.DataFrame, stations: pd.DataFrame, variables: Iterable[str]) -> pd.DataFrame:
-    """Return station, time, variable, value, flag, reason and known_at."""
-    rows = readings[readings["station"].isin(stations.index) & readings["variable"].isin(list(variables))]
-    rows = rows[rows["time"] == rows["time"].dt.floor("h")].sort_values(["variable", "station", "time"])
-    low, high = (rows["variable"].map({k: v.valid_range[i] for k, v in VARIABLES.items()}) for i in (0, 1))
-    valid = (rows["value"] >= low.astype(float)) & (rows["value"] <= high.astype(float))
-    flags = {"flag": np.where(valid, "good", "failure"), "reason": np.where(valid, "", "range")}
-    rows = rows.assign(**flags, known_at=rows["time"] + rows["delay"])
-    return rows.drop(columns="delay").reset_index(drop=True)
+    """Return station, time, variable, value, flag, reason, unchecked and known_at, by variable, station and time.
+
+    `unchecked` names the checks that lacked the readings to judge the value by. `known_at` is when the row is final
+    and has arrived. An hour with no reading has no row, and readings of unlisted stations are left out.
+
+    Args:
+        readings: From `read_local_readings` or `stored_readings`.
+        stations: The station list, with elevations filled.
+        variables: Those to return.
+    """
+    network = network_of(stations)
+
+    @cache
+    def checked(name: str) -> Hours:
+        variable = VARIABLES[name]
+        blocks = [_by_rule(block, variable) for block in _blocks(readings, stations.index, variable)]
+        hours = Hours(*(np.concatenate([getattr(block, field.name) for block in blocks]) for field in fields(Hours)))
+        if len(hours.at):
+            hours = _checked_in_time_and_space(hours, network, variable)
+            if variable.checks.at_most:
+                hours = _checked_against(hours, checked(variable.checks.at_most))
+        return hours
+
+    names = sorted(set(variables))
+    return _as_table([checked(name) for name in names], names, stations.index)
 
 
 def usable(table: pd.DataFrame) -> pd.DataFrame:
     """Return the good and suspect rows."""
-    return table[table["flag"].isin(["good", "suspect"])]
+    return table[table["flag"].isin(FLAGS[:2])]
+
+
+def _blocks(readings: pd.DataFrame, listed: pd.Index, variable: Variable) -> Iterator[tuple[Rows, Ints, Mask]]:
+    """Yield whole stations' readings, their tallies, and which are of the variable that this is an extreme of."""
+    at, rows = _series(readings, listed, variable.name)
+    borrowed = np.zeros(len(at), bool)
+    if variable.extreme_of:
+        their_at, their_rows = _series(readings, listed, variable.extreme_of)
+        free = np.searchsorted(at, their_at, "right") == np.searchsorted(at, their_at - OWN_EXTREMES_OVER)
+        order = np.argsort(joint := np.concatenate([at, their_at[free]]), kind="stable")
+        at, rows, borrowed = joint[order], np.concatenate([rows, their_rows[free]])[order], order >= len(at)
+    value, quality, tally, delay = (
+        readings[name].to_numpy() for name in ("value", "quality", "tally", "delay_minutes")
+    )
+    cuts = np.unique(np.searchsorted(station_of(at), station_of(at[_BLOCK_READINGS::_BLOCK_READINGS]), "right"))
+    for own_at, own, own_borrowed in zip(*(np.split(part, cuts) for part in (at, rows, borrowed)), strict=True):
+        reason, wait = np.array(NETWORK_REASONS, np.int8)[quality[own]], delay[own].astype(np.int32) * MINUTE
+        yield Rows(own_at, value[own], reason, np.zeros(len(own), np.int8), wait), tally[own], own_borrowed
+
+
+def _series(readings: pd.DataFrame, listed: pd.Index, name: str) -> tuple[Ints, Ints]:
+    """Return the sorted points and rows of a variable's readings at listed stations. Of repeats, the last counts."""
+    rows = np.flatnonzero(readings["variable"] == name)
+    ids = readings["station"].array
+    station = positions(ids.categories, listed).astype(np.int32)[ids.codes[rows]]
+    rows, station = rows[station >= 0], station[station >= 0]
+    at = place(station, microseconds(readings)[rows] // 10**6)
+    if (at[1:] > at[:-1]).all():
+        return at, rows
+    order = np.argsort(at, kind="stable")
+    order = order[at[order] != later(at[order], -1)]
+    return at[order], rows[order]
+
+
+def _by_rule(block: tuple[Rows, Ints, Mask], variable: Variable) -> Hours:
+    readings, tally, borrowed = block
+    if not len(readings.at):
+        return Hours(*(getattr(readings, field.name) for field in fields(Rows)), readings.value)
+    if tally.any():
+        readings = from_running_totals(readings, tally)
+    readings = check_readings(readings, variable)
+    return top_of_hour(readings) if variable.hourly == "top" else over_hour(readings, variable.hourly, tally, borrowed)
+
+
+def _checked_in_time_and_space(hours: Hours, network: Network, variable: Variable) -> Hours:
+    reason, unchecked = hours.reason.copy(), hours.unchecked.copy()
+    rows = np.flatnonzero(reason < REJECTED)
+    accepted, shared = hours.take(rows), np.zeros(len(rows), bool)
+    if variable.checks.neighbours and rows.size:
+        verdict, compared, shared = check_neighbours(accepted, network, variable)
+        reason[rows] = np.maximum(reason[rows], verdict)
+        unchecked[rows[~compared]] |= Unchecked.NEIGHBOURS.value
+    if variable.checks.jump:
+        jumped, compared = jumps(accepted, variable.checks.jump)
+        reason[rows] = np.maximum(reason[rows], jumped * np.where(shared, Reason.UNUSUAL, Reason.JUMP))
+        unchecked[rows[~compared]] |= Unchecked.JUMP.value
+    return replace(hours, reason=reason, unchecked=unchecked)
+
+
+def _checked_against(hours: Hours, bounds: Hours) -> Hours:
+    """Reject values above the station's accepted value of another variable, where that is known by then."""
+    bounds = bounds.take(bounds.reason < REJECTED)
+    rows = np.searchsorted(bounds.at, hours.at)
+    at, value, wait = (np.append(part, -1)[rows] for part in (bounds.at, bounds.value, bounds.wait))
+    compared = (at == hours.at) & (wait <= hours.wait)
+    above = compared & (hours.value > value + CONSISTENCY_SLACK)
+    return replace(
+        hours,
+        reason=np.maximum(hours.reason, above * np.int8(Reason.INCONSISTENT)),
+        unchecked=hours.unchecked | ~compared * np.int8(Unchecked.CONSISTENCY),
+    )
+
+
+def _as_table(variables: list[Hours], names: list[str], listed: pd.Index) -> pd.DataFrame:
+    at, value, reason, unchecked, wait = (
+        np.concatenate([getattr(hours, field.name) for hours in variables] or [np.empty(0, np.int32)])
+        for field in fields(Rows)
+    )
+    seconds, counts = seconds_of(at.astype(np.int64, copy=False)), [len(hours.at) for hours in variables]
+    columns = {
+        "station": listed[station_of(at.astype(np.int64, copy=False))],
+        "time": pd.array(seconds * 10**6, UTC_TIME),
+        "variable": pd.Categorical.from_codes(np.repeat(np.arange(len(names), dtype=np.int8), counts), names),
+        "value": value.astype(np.float32, copy=False),
+        "flag": pd.Categorical.from_codes(np.array([each.flag for each in Reason], np.int8)[reason], FLAGS),
+        "reason": pd.Categorical.from_codes(reason, _REASONS),
+        "unchecked": pd.Categorical.from_codes(unchecked, _UNCHECKED),
+        "known_at": pd.array((seconds + wait) * 10**6, UTC_TIME),
+    }
+    return pd.DataFrame(columns, copy=False)

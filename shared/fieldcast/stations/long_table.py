@@ -1,0 +1,79 @@
+"""Readings as one long table: a row for each station, variable and time."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from enum import IntEnum
+from math import ceil
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from fieldcast.arrays import UTC_TIME, Floats, Ints, Times
+from fieldcast.stations.settings import Flag, Source
+
+FLAGS: tuple[str, ...] = get_args(Flag)
+READING = ["variable", "station", "time"]
+"""What tells one reading from another."""
+CONTENT = ["value", "quality", "tally", "delay_minutes"]
+"""`quality` is the network's own flag, as a position in FLAGS."""
+
+
+class Tally(IntEnum):
+    """Since when a reading of rain has been adding up."""
+
+    LAST_READING = 0
+    ANY_RESET = 1
+    MIDNIGHT_UTC = 2
+    HOURLY_REPORT = 3
+
+
+def as_readings(
+    source: Source,
+    variable: str,
+    stations: pd.Categorical,
+    times: Times,
+    values: Floats,
+    *,
+    quality: Ints | int = 0,
+    tally: Tally = Tally.LAST_READING,
+) -> pd.DataFrame:
+    """Return one variable's readings, without those that have no value. Times are kept to the second."""
+    if source.rain:
+        tally = Tally.ANY_RESET if source.rain == "counter" else Tally.LAST_READING
+    present = np.isfinite(values)
+    count = int(present.sum())
+    columns = {
+        "variable": pd.Categorical.from_codes(np.zeros(count, np.int8), pd.Index([variable], dtype="str")),
+        "station": stations[present],
+        "time": pd.array(times[present].astype("M8[s]").astype("M8[us]").view(np.int64), UTC_TIME),
+        "value": values[present].astype(np.float32),
+        "quality": np.broadcast_to(quality, len(values))[present].astype(np.int8),
+        "tally": np.full(count, tally * (variable == "precipitation"), np.int8),
+        "delay_minutes": np.full(count, ceil(source.delay / timedelta(minutes=1)), np.uint16),
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def no_readings() -> pd.DataFrame:
+    """Return the table with no rows."""
+    return as_readings(Source(), "temperature", pd.Categorical(pd.array([], "str")), np.empty(0, "M8[us]"), np.empty(0))
+
+
+def combine(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Return tables one below the other. Unlike `pd.concat`, this keeps categories, and with them the size."""
+    if len(tables) <= 1:
+        return tables[0] if tables else no_readings()
+    columns = {
+        name: union_categoricals([table[name] for table in tables], sort_categories=True)
+        if isinstance(dtype, pd.CategoricalDtype)
+        else pd.concat([table[name] for table in tables], ignore_index=True)
+        for name, dtype in tables[0].dtypes.items()
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def microseconds(readings: pd.DataFrame) -> Ints:
+    """Return the readings' Unix times, without a copy."""
+    return np.asarray(readings["time"].array.asi8)

@@ -1,0 +1,1 @@
+"""Quality control. Every check looks only backwards, and a bounded way."""

@@ -1,0 +1,1 @@
+"""Where readings come from. Each source turns its cursors into deliveries of what is new."""
