@@ -70,9 +70,9 @@ class WebSettings(Environment):
 
 def fetch(url: str, **options: Any) -> bytes:
     """Return a reply's body. Takes the options of `download`."""
-    body = BytesIO()
-    download(url, body, **options)
-    return body.getvalue()
+    with BytesIO() as body:
+        download(url, body, **options)
+        return body.getvalue()
 
 
 def download(

@@ -9,6 +9,7 @@ from itertools import chain
 
 from fieldcast import web
 from fieldcast.errors import InputError, SourceUnavailableError
+from fieldcast.nwp.assembly import assemble
 from fieldcast.nwp.decoding import Piece
 from fieldcast.nwp.download import Download, LeadError, Want
 from fieldcast.nwp.mirrors import Mirrors, OfflineError, archive_settings
@@ -92,16 +93,8 @@ class Archive(GriddedSource):
 
     def read(self, store: Store, init_time: datetime) -> StoredRun:
         wanted = self._leads(init_time)
-        with self.download(init_time) as download:
-            results = self._fetch_patiently(download, [self.want(lead) for lead in wanted])
-            leads = [lead for lead in wanted if isinstance(results[lead], list)]
-            pieces = _pieces(results)
-            if not pieces:
-                raise self._no_run(init_time, results)
-            pieces += _pieces(self._fetch_twice(download, self._extras(wanted, leads[0], pieces)))
-        missing = sorted(set(wanted) - set(leads))
-        state = self._fingerprint(wanted)
-        return self._store_crop(store, init_time, pieces, leads, missing_leads=missing, fingerprint=state)
+        crop = assemble(self.request, init_time, *self._gather(init_time, wanted))
+        return self._store_crop(store, crop, expected=wanted, state=self._fingerprint(wanted))
 
     def want(self, lead: int) -> Want:
         """Return the fields that the region needs at a lead."""
@@ -129,6 +122,15 @@ class Archive(GriddedSource):
                 f"The {self._name} run of {iso(init_time)} ends at {last} h, before [forecast] leads start."
             )
         return leads
+
+    def _gather(self, init_time: datetime, wanted: list[int]) -> tuple[list[int], list[Piece]]:
+        """Return the leads that came, and the region's part of each message that they need."""
+        with self.download(init_time) as download:
+            results = self._fetch_patiently(download, [self.want(lead) for lead in wanted])
+            if not (pieces := _pieces(results)):
+                raise self._no_run(init_time, results)
+            leads = [lead for lead in wanted if isinstance(results[lead], list)]
+            return leads, pieces + _pieces(self._fetch_twice(download, self._extras(wanted, leads[0], pieces)))
 
     def _probe(self, init_time: datetime) -> list[web.WebError]:
         """Return why no mirror has a run's last lead; nothing if one has it."""

@@ -71,8 +71,10 @@ def _stack(pieces: dict[int, Piece], leads: list[int], cut: Cut) -> tuple[Floats
 def _turn_winds(fields: dict[str, Floats], cut: Cut) -> None:
     if fields.keys() >= set(WIND):
         angle = cut.grid.north_angle().astype(np.float32)
-        (along_x, along_y), cos, sin = (fields[name] for name in WIND), np.cos(angle), np.sin(angle)
-        fields.update(zip(WIND, (along_x * cos + along_y * sin, along_y * cos - along_x * sin), strict=True))
+        cos, sin = np.cos(angle), np.sin(angle)
+        # Lead by lead and in place, since these are the largest arrays of an ingest.
+        for along_x, along_y in zip(*(fields[name] for name in WIND), strict=True):
+            along_x[:], along_y[:] = along_x * cos + along_y * sin, along_y * cos - along_x * sin
 
 
 def _variable(name: str, fields: dict[str, Floats]) -> Floats:

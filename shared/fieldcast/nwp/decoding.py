@@ -75,7 +75,7 @@ class Cutter:
             if message["numberOfValues"] > cut.domain.nx * cut.domain.ny:
                 raise ValueError("it has more values than cells")
             eccodes.codes_set_double(message.codes_id, "missingValue", _NO_VALUE)
-            whole = eccodes.codes_get_values(message.codes_id).reshape(cut.domain.ny, cut.domain.nx)
+            whole = eccodes.codes_get_float_array(message.codes_id, "values").reshape(cut.domain.ny, cut.domain.nx)
             return whole[np.ix_(cut.rows, cut.columns)], cut
         finally:
             del message  # Releases the handle while the lock is held.
@@ -123,7 +123,7 @@ def _grid_of(message: Mapping[str, Any]) -> ModelGrid:
 
 def _converted(label: Label, packed: Floats, offset: int) -> Floats:
     grib, variable = FIELDS[label.name], VARIABLES[label.name]
-    values = np.where(packed == _NO_VALUE, np.nan, packed * grib.scale + grib.offset)
+    values = np.where(packed == _NO_VALUE, np.nan, packed.astype(float) * grib.scale + grib.offset)
     low, high = variable.valid_range
     high *= label.lead - label.start if grib.window == "acc" else 1
     wild = values[(values < low - RANGE_SLACK * (high - low)) | (values > high + RANGE_SLACK * (high - low))]

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from fieldcast.errors import InputError
+from fieldcast.nwp.assembly import assemble
 from fieldcast.nwp.decoding import Piece
 from fieldcast.nwp.folder import File, files_in, known_fields, opened, runs_in
 from fieldcast.nwp.messages import FIELDS, Field, Label, shortest_windows
@@ -50,12 +51,12 @@ class GribFolder(GriddedSource, LocalSource):
         return run.init_time in self._files and run.fingerprint == self._state(run.init_time)
 
     def read(self, store: Store, init_time: datetime) -> StoredRun:
-        leads, pieces = self.decode(init_time)
-        missing = sorted(set(self._expected(init_time, leads)) - set(leads))
-        state = self._state(init_time)
-        return self._store_crop(store, init_time, pieces, leads, missing_leads=missing, fingerprint=state)
+        crop = assemble(self.request, init_time, *self._decode(init_time))
+        return self._store_crop(
+            store, crop, expected=self._expected(init_time, crop.leads), state=self._state(init_time)
+        )
 
-    def decode(self, init_time: datetime) -> tuple[list[int], list[Piece]]:
+    def _decode(self, init_time: datetime) -> tuple[list[int], list[Piece]]:
         """Return a run's leads, and the region's part of each message that they need."""
         if init_time not in self._files:
             raise self._no_such_run(init_time)

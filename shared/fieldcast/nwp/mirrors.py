@@ -37,7 +37,7 @@ class ArchiveSettings(Environment):
 
     mirrors: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
     keys: Annotated[list[Annotated[str, AfterValidator(_template)]], NoDecode, BeforeValidator(_split)] = []
-    connections: int = Field(default=16, ge=1, le=64)
+    connections: int
     late_lead_wait_s: NonNegativeFloat = 600
     """How long to wait for a lead of a run that is only now arriving."""
 
@@ -47,6 +47,7 @@ def archive_settings(source: str) -> ArchiveSettings:
 
     class OfThisModel(ArchiveSettings):
         model_config = SettingsConfigDict(env_prefix=f"FIELDCAST_{source.upper()}_")
+        connections: int = Field(default=MODELS[source].connections, ge=1, le=64)
 
     return OfThisModel.load()
 

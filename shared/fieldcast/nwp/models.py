@@ -37,6 +37,8 @@ class WeatherModel:
     """In order of preference, each with the days for which it keeps a run (None: for good)."""
     keys: Callable[[datetime], Sequence[str]]
     """The templates that a run's files may be under."""
+    connections: int
+    """Leads that are fetched at once. Each holds a few of the model's messages in memory."""
 
     def leads_of(self, init_time: datetime) -> list[int]:
         """Return every lead of a run."""
@@ -83,6 +85,7 @@ MODELS = {
             "https://nomads.ncep.noaa.gov/pub/data/nccf/com/gfs/prod": 10,
         },
         keys=_gfs_keys,
+        connections=16,
     ),
     "hrrr": WeatherModel(
         cycles=range(24),
@@ -98,5 +101,6 @@ MODELS = {
             "https://nomads.ncep.noaa.gov/pub/data/nccf/com/hrrr/prod": 2,
         },
         keys=lambda _: ["hrrr.{run:%Y%m%d}/conus/hrrr.t{run:%H}z.wrfsfcf{lead:02d}.grib2"],
+        connections=8,
     ),
 }

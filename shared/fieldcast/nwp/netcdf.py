@@ -58,6 +58,8 @@ def _write(file: netCDF4.Dataset, crop: Crop, source: str) -> None:
         facts = {"standard_name": variable.cf_name, "units": variable.unit.translate(_UDUNITS)}
         facts |= {"grid_mapping": "crs", "coordinates": "init_time"}
         packing = {"compression": "zlib", "complevel": 1, "least_significant_digit": DECIMALS, "fill_value": np.nan}
+        # HDF5 would otherwise hold a copy of every variable until the file is closed.
+        packing |= {"chunk_cache": 1}
         _add(file, name, values, DIMENSIONS[-values.ndim :], facts, **packing)
 
 

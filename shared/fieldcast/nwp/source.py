@@ -1,14 +1,11 @@
 """What every source of runs offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
 
 from fieldcast.errors import InputError
-from fieldcast.nwp.assembly import assemble
-from fieldcast.nwp.decoding import Piece
+from fieldcast.nwp.assembly import Crop
 from fieldcast.nwp.request import Request
 from fieldcast.nwp.stored import StoredRun, fingerprint, stem
 from fieldcast.region import Region
@@ -51,23 +48,22 @@ class GriddedSource(Source):
         wanted = self.request
         return fingerprint(self.settings.source, self.region.targets, wanted.variables, wanted.extent, inputs)
 
-    def _store_crop(
-        self, store: Store, init_time: datetime, pieces: Iterable[Piece], leads: list[int], **facts: Any
-    ) -> StoredRun:
+    def _store_crop(self, store: Store, crop: Crop, *, expected: list[int], state: str) -> StoredRun:
         from fieldcast.nwp.netcdf import to_netcdf
 
-        crop = assemble(self.request, init_time, leads, pieces)
+        init_time, leads = crop.init_time, crop.leads
         return StoredRun(
             init_time=init_time,
             gridded=True,
             data=store.put(stem(self.region, init_time), ".nc", to_netcdf(crop, self.settings.source)),
             valid_times=[init_time + timedelta(hours=lead) for lead in leads],
+            missing_leads=sorted(set(expected) - set(leads)),
             missing_predictors=crop.missing_predictors,
             blanked_cells=crop.blanked_cells,
             source=self.settings.source,
             variables=self.request.variables,
             extent=self.request.extent,
-            **facts,
+            fingerprint=state,
         )
 
 
