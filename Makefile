@@ -2,7 +2,7 @@
 UV := .tools/bin/uv
 RUN := $(UV) run --locked
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-faults lint bench schemas up down
 
 $(UV):
 	python3 -m venv .tools
@@ -14,6 +14,10 @@ demo: $(UV)
 test: $(UV)
 	$(RUN) pytest
 
+# The full form of the fault tests that `make test` runs in short.
+test-faults: $(UV)
+	FIELDCAST_TEST_FAULTS=full $(RUN) pytest tests/services -v
+
 lint: $(UV)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
@@ -22,3 +26,10 @@ lint: $(UV)
 
 bench: $(UV)
 	$(RUN) --group bench python -m benchmarks $(ONLY)
+
+schemas: $(UV)
+	$(RUN) python -m fieldcast_schemas.documents schemas
+
+# In Docker if an engine answers, else as plain processes.
+up down: $(UV)
+	$(RUN) python -m infra.stack $@

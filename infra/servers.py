@@ -24,7 +24,7 @@ BUCKET = "fieldcast"
 JAVA_OPTIONS = ["-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true"]
 
 
-def _private(path: Path, text: str) -> Path:
+def write_private(path: Path, text: str) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(0o600)
     path.write_text(text)
@@ -37,7 +37,7 @@ class Kafka(Process):
     def __init__(self, folder: Path, password: str = "", port: int = 0, pem: Path | None = None) -> None:
         self.folder, self.password = folder, password or secrets.token_hex(16)
         self.port, self.tls_port = port or free_port(), free_port()
-        self.settings = _private(folder / "server.properties", self._properties(pem))
+        self.settings = write_private(folder / "server.properties", self._properties(pem))
         self.java = [installed() / "lib/jvm/bin/java", *JAVA_OPTIONS, "-cp", installed() / "kafka/*"]
         super().__init__([*self.java, "kafka.Kafka", self.settings], folder / "kafka.log")
 
@@ -60,7 +60,7 @@ class Kafka(Process):
 
     def _format(self) -> None:
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        arguments = _private(
+        arguments = write_private(
             self.folder / "format.arguments",
             f'kafka.tools.StorageTool format --cluster-id={cluster} -c "{self.settings}" '
             f"--add-scram SCRAM-SHA-512=[name={USER},password={self.password}]",
@@ -124,7 +124,7 @@ class SeaweedFs(Process):
             "volume.minFreeSpace": "100MiB",
             "volume.preStopSeconds": 0,
             "s3": "true",
-            "s3.config": _private(folder / "s3.json", json.dumps({"identities": [identity]})),
+            "s3.config": write_private(folder / "s3.json", json.dumps({"identities": [identity]})),
             "s3.port": self.port,
             "s3.port.iceberg": 0,
             "s3.port.grpc": free_port(),

@@ -7,6 +7,11 @@ from pydantic import Field, FilePath, SecretStr, model_validator
 from pydantic_settings import SettingsConfigDict
 
 from fieldcast.environment import Environment
+from fieldcast.errors import FieldcastError
+
+
+class BusUnavailableError(FieldcastError):
+    """Kafka cannot be reached, refuses the credentials or lacks a topic; that may change."""
 
 
 class KafkaSettings(Environment):

@@ -1,5 +1,103 @@
-"""Commands that run continuously."""
+"""Commands that run continuously, and those that look after them."""
 
-from typer import Typer
+import signal
+import sys
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from fieldcast_services.cli.options import StoreLocation
 
 commands = Typer()
+letters = Typer(help="List, replay or discard the messages that a service gave up on.", no_args_is_help=True)
+commands.add_typer(letters, name="dead-letters")
+
+SERVICE_NAMES = "gfs-ingest, station-feeder, feature-assembler, backbone-inference, knn-superres, publisher, trainer"
+REGIONS = Argument(metavar="REGION...", envvar="FIELDCAST_REGIONS", help="Region files, or folders of them.")
+LetterIds = Annotated[list[str] | None, Argument(metavar="[ID...]", help="Default: all.")]
+
+
+@commands.command()
+def run(regions: Annotated[list[Path], REGIONS], store: StoreLocation = None) -> None:
+    """Poll, retrain and forecast continuously, in one process."""
+    stop = Event()
+
+    def finish_then_stop(number: int, _: object) -> None:
+        print("Stopping after the work in hand; send the signal again to stop at once.", file=sys.stderr)
+        signal.signal(number, signal.SIG_DFL)
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, finish_then_stop)
+
+    from fieldcast_services.commands.run import run
+    from fieldcast_services.runtime.logs import start_logging
+    from fieldcast_services.runtime.settings import RuntimeSettings
+
+    start_logging(RuntimeSettings.load().log_level)
+    run(regions, store=store, stop=stop)
+
+
+@commands.command()
+def service(
+    name: Annotated[str, Argument(help=f"One of {SERVICE_NAMES}.")],
+    regions: Annotated[list[Path] | None, REGIONS] = None,
+    store: Annotated[str | None, Option(help="s3://bucket/prefix.  [default: $FIELDCAST_STORE]")] = None,
+) -> None:
+    """Run one service on Kafka."""
+    from fieldcast_services.commands.service import service
+
+    service(name, regions or [], store=store)
+
+
+@commands.command()
+def topics(
+    partitions: Annotated[int, Option(min=1, max=1000, help="The most replicas that a stage can use.")] = 12,
+    replication: Annotated[int | None, Option(min=1, max=9, help="[default: one per broker, up to 3]")] = None,
+) -> None:
+    """Create the Kafka topics that are absent."""
+    from fieldcast_services.commands.topics import create_topics
+
+    for name, created in create_topics(partitions=partitions, replication=replication).items():
+        print(name, "created" if created else "exists")
+
+
+@letters.command("list")
+def list_letters(
+    ids: LetterIds = None, json: Annotated[bool, Option("--json", help="Whole letters, one a line.")] = False
+) -> None:
+    """Show each letter's id, time, service, region and cause."""
+    from fieldcast.times import iso
+    from fieldcast_services.commands.dead_letters import list_letters
+
+    found = list_letters(ids or [])
+    for letter in found:
+        line = f"{letter.id}  {iso(letter.failed_at)}  {letter.service}  {letter.region or '-'}  {letter.cause}"
+        # A cause can quote a message, which must not steer the terminal.
+        print(letter.model_dump_json() if json else "".join(c if c.isprintable() else " " for c in line))
+    if not found:
+        print("There are no dead letters.", file=sys.stderr)
+
+
+@letters.command()
+def replay(
+    ids: LetterIds = None,
+    message: Annotated[Path | None, Option(help="A file with the mended message, for one letter.")] = None,
+) -> None:
+    """Send letters' messages to their topics again."""
+    from fieldcast_services.commands.dead_letters import replay
+
+    results = replay(ids or [], body=message.read_bytes() if message else None)
+    for letter, fault in results:
+        print(letter.id, f"kept: {fault}; mend it with --message, or discard it" if fault else "replayed")
+    raise Exit(any(fault for _, fault in results))
+
+
+@letters.command()
+def discard(ids: Annotated[list[str], Argument(metavar="ID...")]) -> None:
+    """Remove letters without sending them."""
+    from fieldcast_services.commands.dead_letters import discard
+
+    discard(ids)

@@ -1,0 +1,58 @@
+"""`fieldcast run`: the whole system in one process, with no Kafka."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from threading import Event
+
+from fieldcast.region import Region
+from fieldcast.schedule import awaits_poll
+from fieldcast.store.base import Store
+from fieldcast.store.opening import FORMAT_KEY, open_store
+from fieldcast_schemas.base import Message
+from fieldcast_schemas.messages import PollDue, RunDue
+from fieldcast_services import station_feeder
+from fieldcast_services.context import Context
+from fieldcast_services.runtime.agenda import Handler, Polls, Runs
+from fieldcast_services.runtime.local import run_pipeline
+from fieldcast_services.runtime.logs import log
+from fieldcast_services.runtime.monitor import monitoring
+from fieldcast_services.runtime.regions import load_regions
+from fieldcast_services.runtime.settings import RuntimeSettings
+from fieldcast_services.trainer import train_if_due
+
+
+def run(
+    regions: Sequence[str | Path | Region], *, store: str | Path | Store | None = None, stop: Event | None = None
+) -> None:
+    """Poll the stations, retrain, issue each run as it falls due and prune old maps, until `stop` is set.
+
+    `regions` are region files, or folders of them. A failure is logged and tried again; it ends nothing.
+    """
+    settings, stop = RuntimeSettings.load(), stop or Event()
+    served = load_regions(regions)
+    context = Context(open_store(store), served)
+    polls, runs = Polls(context, settings), Runs(context, settings)
+    work: list[tuple[Polls | Runs, Handler]] = [(polls, station_feeder.handle), (runs, _issue)]
+    checks = {"/healthz": lambda: None, "/readyz": lambda: context.store.read(FORMAT_KEY)}
+    port = settings.monitor_port
+    with monitoring(settings.monitor_host, port, checks) if port else nullcontext():
+        log.info("ready", store=context.store.location, regions=list(served))
+        while not stop.is_set():
+            for region in runs.regions():
+                for agenda, handle in work:
+                    for task in agenda.due(region):
+                        if stop.is_set():
+                            return
+                        agenda.perform(task, handle)
+            stop.wait(runs.seconds_to_next_check())
+
+
+def _issue(due: RunDue, context: Context) -> list[Message]:
+    region = context.region(due.region)
+    if awaits_poll(region, context.store, due.issue_time):
+        station_feeder.handle(PollDue(region=region.name, time=context.now()), context)
+    train_if_due(region, context.store, due.issue_time)
+    forecast = run_pipeline(due, context)
+    log.info("published", model=forecast.model_version, degraded=[lack.code for lack in forecast.degraded])
+    return [forecast]

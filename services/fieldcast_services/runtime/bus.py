@@ -1,0 +1,120 @@
+"""The connection to Kafka, through FastStream."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+from aiokafka import ConsumerRecord
+from aiokafka.errors import KafkaError, MessageSizeTooLargeError
+from faststream.kafka import KafkaBroker
+from faststream.kafka.message import FAKE_CONSUMER, KafkaMessage
+from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
+
+from fieldcast.errors import InputError
+from fieldcast.kafka import BusUnavailableError, KafkaSettings
+from fieldcast_schemas.base import Message
+from fieldcast_schemas.messages import DeadLetter
+from fieldcast_schemas.topics import INTERNAL, PUBLIC, headers_of, key_of
+
+LOGINS: dict[str, Any] = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
+TOPICS = [*(kind.topic for kind in (*INTERNAL, *PUBLIC)), DeadLetter.topic]
+
+
+def _security(settings: KafkaSettings) -> BaseSecurity:
+    tls: dict[str, Any] = {"ssl_context": settings.ssl_context(), "use_ssl": settings.tls}
+    if settings.password is None:
+        return BaseSecurity(**tls)
+    login: BaseSecurity = LOGINS[settings.mechanism](settings.username, settings.password.get_secret_value(), **tls)
+    return login
+
+
+async def _parse(record: ConsumerRecord) -> KafkaMessage:
+    # FastStream's own parser skips a record whose headers are not text, and replies wherever a header asks it to.
+    return KafkaMessage(raw_message=record, body=b"", consumer=FAKE_CONSUMER)
+
+
+async def _decode(message: KafkaMessage) -> Any:
+    return message.raw_message
+
+
+class Bus:
+    """Subscribers get raw records. Any failure of Kafka's is a `BusUnavailableError`."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self.settings = settings
+        self.broker = KafkaBroker(
+            settings.client_options()["bootstrap_servers"],
+            security=_security(settings),
+            client_id="fieldcast",
+            acks="all",
+            parser=_parse,
+            decoder=_decode,
+            apply_types=False,
+            allow_auto_create_topics=False,
+            logger=logging.getLogger("faststream"),
+            log_level=logging.DEBUG,
+        )
+
+    @property
+    def admin(self) -> Any:
+        """The aiokafka admin client, once connected."""
+        return self.broker.config.broker_config.admin_client
+
+    def named(self, name: str) -> str:
+        """Return a topic's or a group's name in this deployment."""
+        return self.settings.prefix + name
+
+    @contextmanager
+    def reached(self) -> Iterator[None]:
+        """Return a scope for calls to Kafka."""
+        try:
+            yield
+        except MessageSizeTooLargeError:
+            raise InputError("The message is larger than Kafka takes.") from None
+        except (KafkaError, OSError) as error:
+            raise BusUnavailableError(
+                f"Cannot use Kafka at {self.settings.servers}: {type(error).__name__}; check that it runs, and the "
+                "FIELDCAST_KAFKA_* settings for TLS and credentials."
+            ) from None
+
+    async def start(self) -> None:
+        """Connect, and start the subscribers."""
+        try:
+            with self.reached():
+                await self.broker.connect()
+                await self.check()
+                await self.broker.start()
+        except BusUnavailableError:
+            await self.broker.stop()
+            raise
+
+    async def check(self) -> None:
+        """Raise unless Kafka answers and has the topics."""
+        with self.reached():
+            present = await self.admin.list_topics()
+        if absent := [name for name in map(self.named, TOPICS) if name not in present]:
+            raise BusUnavailableError(f"Kafka has no topic {absent[0]}; run `fieldcast topics`.")
+
+    async def send(self, topic: str, key: str | None, body: bytes | None, headers: dict[str, str]) -> None:
+        """Return once every in-sync replica has the record."""
+        with self.reached():
+            await self.broker.publish(body, self.named(topic), key=key.encode() if key else None, headers=headers)
+
+    async def announce(self, message: Message) -> None:
+        """Send a message to its topic."""
+        await self.send(message.topic, key_of(message), message.model_dump_json().encode(), headers_of(message))
+
+
+@asynccontextmanager
+async def connected() -> AsyncIterator[Bus]:
+    """Yield a bus for one command, which fails rather than waits when Kafka is out."""
+    bus = Bus(KafkaSettings.load())
+    try:
+        with bus.reached():
+            await bus.broker.connect()
+            async with asyncio.timeout(120):
+                yield bus
+    finally:
+        await bus.broker.stop()

@@ -1,0 +1,31 @@
+"""The one feature builder, for training, hindcasts and live runs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fieldcast.arrays import Ints
+from fieldcast.features.history import History
+from fieldcast.features.panel import Panel
+from fieldcast.features.past import past_features
+from fieldcast.features.places import place_features
+from fieldcast.variables import Variable
+
+
+def station_features(variable: Variable, history: History, run: Ints, lead: Ints) -> Panel:
+    """Return every station's features for some (run, lead) pairs, as they were at each run's issue time."""
+
+    def places(run: Ints, lead: Ints) -> Panel:
+        fields = {name: values[run, lead] for name, values in history.fields.items()}
+        return place_features(variable, history.moments(run, lead), history.sites, fields)
+
+    whole = places(*np.indices(history.given.shape[:2]).reshape(2, -1))
+    chosen = places(run, lead)
+    extra = past_features(variable, history, whole, run, lead) | {"given": history.given[run, lead].astype(np.float32)}
+    return replace(chosen, columns=chosen.columns | extra)
+
+
+def run_features(variable: Variable, history: History, first_init: float) -> Panel:
+    """Return the features of every lead of the runs from a time on."""
+    wanted = history.given.any(axis=2) & (history.init_time >= first_init)[:, None]
+    return station_features(variable, history, *np.nonzero(wanted))

@@ -1,0 +1,88 @@
+"""Model runs and observations at the stations, lined up as arrays of (run, lead, station)."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.errors import InputError
+from fieldcast.features.panel import Moments, to_seconds, to_times
+from fieldcast.region import Region
+
+WINDOW = timedelta(days=60)
+"""How far back a run's features look, which keeps the cost of a live run flat as history grows."""
+MAX_VALUES = 300_000_000
+NEVER = np.iinfo(np.int64).max
+KEYS = ["station", "init_time", "valid_time"]
+
+
+@dataclass(frozen=True)
+class History:
+    """Times are in seconds since 1970, ascending."""
+
+    sites: pd.DataFrame
+    init_time: Ints
+    issue_time: Ints
+    leads: Ints
+    given: Mask
+    """Where the source has a row."""
+    fields: dict[str, Floats]
+    observed: dict[str, Floats]
+    """By target, at each forecast's valid time. It includes the future: see `known_at` before using a value."""
+    known_at: dict[str, Ints]
+
+    @classmethod
+    def of(cls, region: Region, sites: pd.DataFrame, forecasts: pd.DataFrame, observations: pd.DataFrame) -> Self:
+        """Line up a table of forecasts at stations with the usable hourly observations."""
+        starts = to_seconds(forecasts["init_time"])
+        run, init_time = pd.factorize(starts, sort=True)
+        lead, leads = pd.factorize(to_seconds(forecasts["valid_time"]) - starts, sort=True)
+        at, shape = (run, lead, sites.index.get_indexer(forecasts["station"])), (len(init_time), len(leads), len(sites))
+        if np.prod(shape) > MAX_VALUES:
+            raise InputError(
+                f"{shape[0]:,} runs × {shape[1]:,} leads × {shape[2]:,} stations is over the limit of {MAX_VALUES:,} "
+                f"values for '{region.name}'; use fewer leads or a shorter period, or split the region."
+            )
+        given = np.zeros(shape, bool)
+        given[at] = True
+        fields = {name: np.full(shape, np.nan, np.float32) for name in forecasts if name not in KEYS}
+        for name, values in fields.items():
+            values[at] = forecasts[name]
+        valid_time = init_time[:, None] + leads
+        observed, known_at = {}, {}
+        for name in region.targets:
+            rows = observations[observations["variable"] == name]
+            observed[name], known_at[name] = _at_times(rows, sites.index, valid_time)
+        issues = [region.forecast.issue_time(time.to_pydatetime()).timestamp() for time in to_times(init_time)]
+        return cls(sites, init_time, np.array(issues, np.int64), leads, given, fields, observed, known_at)
+
+    def runs(self, first: float, last: float) -> Self:
+        """Return the runs that start within two times, inclusive."""
+        cut = slice(np.searchsorted(self.init_time, first), np.searchsorted(self.init_time, last, "right"))
+        return replace(
+            self,
+            init_time=self.init_time[cut],
+            issue_time=self.issue_time[cut],
+            given=self.given[cut],
+            fields={name: values[cut] for name, values in self.fields.items()},
+            observed={name: values[cut] for name, values in self.observed.items()},
+            known_at={name: values[cut] for name, values in self.known_at.items()},
+        )
+
+    def moments(self, run: Ints, lead: Ints) -> Moments:
+        """Return the times of some (run, lead) pairs."""
+        return Moments(self.init_time[run], self.issue_time[run], self.init_time[run] + self.leads[lead])
+
+
+def _at_times(rows: pd.DataFrame, stations: pd.Index, times: Ints) -> tuple[Floats, Ints]:
+    hour, hours = pd.factorize(to_seconds(rows["time"]))
+    # The spare last row answers for the times that nobody observed.
+    value = np.full((len(hours) + 1, len(stations)), np.nan, np.float32)
+    known_at = np.full(value.shape, NEVER)
+    at = hour, stations.get_indexer(rows["station"])
+    value[at], known_at[at] = rows["value"], to_seconds(rows["known_at"])
+    wanted = pd.Index(hours).get_indexer(times.ravel()).reshape(times.shape)
+    return value[wanted], known_at[wanted]

@@ -1,0 +1,41 @@
+"""A region's history, from the store or straight from its tables."""
+
+from datetime import datetime
+
+import pandas as pd
+
+from fieldcast.features.history import History
+from fieldcast.nwp.at_stations import at_stations
+from fieldcast.nwp.runs import StoredRun
+from fieldcast.nwp.table import read_forecast_table
+from fieldcast.region import Region
+from fieldcast.stations.history import stored_readings
+from fieldcast.stations.hourly import LOOKBACK, hourly, usable
+from fieldcast.stations.readings import read_local_readings
+from fieldcast.stations.station_list import read_station_list
+from fieldcast.store.base import Store
+from fieldcast.terrain.ground import build_terrain, load_terrain, station_sites, stored_terrain
+
+
+def stored_sites(region: Region, store: Store) -> pd.DataFrame:
+    """Return the station list with the terrain at each station."""
+    terrain = stored_terrain(region, store)
+    return station_sites(region, read_station_list(region), load_terrain(store, terrain) if terrain else None, store)
+
+
+def history_from_store(region: Region, store: Store, runs: list[StoredRun], until: datetime) -> History:
+    """Return some stored runs, with the readings up to a time."""
+    sites = stored_sites(region, store)
+    start = min((run.init_time for run in runs), default=until) - LOOKBACK
+    readings = stored_readings(region, store, start, until)
+    return _lined_up(region, sites, at_stations(region, store, runs, sites), readings)
+
+
+def history_from_tables(region: Region) -> History:
+    """Return all that a region's own tables hold, without a store."""
+    sites = station_sites(region, read_station_list(region), build_terrain(region.grid) if region.grid else None)
+    return _lined_up(region, sites, read_forecast_table(region), read_local_readings(region))
+
+
+def _lined_up(region: Region, sites: pd.DataFrame, forecasts: pd.DataFrame, readings: pd.DataFrame) -> History:
+    return History.of(region, sites, forecasts, usable(hourly(readings, sites, region.targets)))

@@ -1,0 +1,90 @@
+"""Features of some places at some moments. A moment is one lead of one run."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from fieldcast.arrays import UTC_TIME, Floats, Ints, Mask
+
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+
+
+def to_seconds(times: pd.Series | pd.DatetimeIndex) -> Ints:
+    """Return seconds since 1970, the form in which the models count time."""
+    seconds: Ints = pd.DatetimeIndex(times).as_unit("s").asi8
+    return seconds
+
+
+def to_times(seconds: Ints) -> pd.DatetimeIndex:
+    """Undo `to_seconds`."""
+    return pd.DatetimeIndex(seconds.astype(np.int64) * 10**6, dtype=UTC_TIME)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """One entry per moment, in seconds since 1970."""
+
+    init_time: Ints
+    issue_time: Ints
+    valid_time: Ints
+
+    def __len__(self) -> int:
+        return len(self.valid_time)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Named float32 arrays that broadcast to (moment, place).
+
+    `raw` is the weather model's value, and `base` is that adjusted for height. A name with a dot is an input to the
+    models, and what stands before the dot says where it comes from: `site`, `time`, `nwp` or `past`.
+    """
+
+    moments: Moments
+    columns: dict[str, Floats]
+
+    def __getitem__(self, name: str) -> Floats:
+        """Return a column at full shape; NaN if there is none of that name."""
+        return np.broadcast_to(self.columns.get(name, np.float32("nan")), self.shape)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.columns["raw"].shape
+
+    def site(self, name: str) -> Floats:
+        """Return one value per place."""
+        values: Floats = self.columns[f"site.{name}"][0]
+        return values
+
+    def names(self, *groups: str) -> list[str]:
+        """Return the inputs of some groups."""
+        return sorted(name for name in self.columns if name.startswith(tuple(f"{group}." for group in groups)))
+
+    def without_past(self) -> Self:
+        """Return only what a place without observations has."""
+        names = ["raw", "base", *self.names("site", "time", "nwp")]
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+    def at_places(self, places: Ints | Mask) -> Self:
+        """Return the panel of some places."""
+        width = self.shape[1]
+        chosen = {name: values[:, places] for name, values in self.columns.items() if values.shape[1] == width}
+        return replace(self, columns=self.columns | chosen)
+
+    def keys(self, stations: pd.Index) -> pd.DataFrame:
+        """Return the station and times of every (moment, place) pair, in the order of a flattened column."""
+        times = {name: to_times(np.repeat(seconds, len(stations))) for name, seconds in vars(self.moments).items()}
+        return pd.DataFrame({"station": stations[np.tile(np.arange(len(stations)), len(self.moments))], **times})
+
+    def to_table(self) -> pd.DataFrame:
+        """Return a row per moment, in which each feature is a list with a value per place."""
+        return pd.DataFrame(vars(self.moments) | {name: list(self[name]) for name in self.columns})
+
+    @classmethod
+    def from_table(cls, table: pd.DataFrame) -> Self:
+        """Undo `to_table`."""
+        moments = Moments(*(table[name].to_numpy() for name in ("init_time", "issue_time", "valid_time")))
+        return cls(moments, {name: np.stack(table[name]) for name in table if name not in vars(moments)})

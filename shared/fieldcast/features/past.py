@@ -1,0 +1,115 @@
+"""What a station's own record says about the weather model's next error. Errors here are observed minus forecast."""
+
+import numpy as np
+
+from fieldcast.arrays import Floats, Ints
+from fieldcast.features.history import WINDOW, History
+from fieldcast.features.ledger import Grouping, Ledger, RunningSum
+from fieldcast.features.panel import HOUR_S, Panel
+from fieldcast.geometry import distances, on_globe_km
+from fieldcast.models.intervals import typical_deviation
+from fieldcast.variables import Variable
+
+HALF_LIVES_DAYS = (2, 7, 30)
+FADING_HOURS = (3, 12, 72)
+PRIOR_SAMPLES = 1.0
+"""A running mean starts as if it had seen this many zeros."""
+SCATTER_PRIOR_SAMPLES = 4.0
+LARGEST_ERROR = 10
+"""In typical errors. One wild reading must not steer a running mean for weeks."""
+NEIGHBOURHOOD_KM = 40.0
+# Wide enough that a history of every third hour also speaks for the hours between.
+HOUR_BLUR, LEAD_BLUR_HOURS = 1.0, 3.0
+
+
+def past_features(variable: Variable, history: History, whole: Panel, run: Ints, lead: Ints) -> dict[str, Floats]:
+    """Return the features of some (run, lead) pairs as (moment, station).
+
+    `whole` holds the place features of every run and lead of the history. Besides the inputs, the result has `guess`,
+    a correction that needs no training; `scatter`, the recent standard deviation of errors; and `observed_hours_ago`,
+    which is NaN at a station with no observation in the window.
+    """
+    cubes = {name: whole[name].reshape(history.given.shape) for name in ("base", *whole.names("nwp"))}
+    errors = history.observed[variable.name] - cubes["base"]
+    ledger = Ledger(history, np.isfinite(errors), history.known_at[variable.name])
+    limit = LARGEST_ERROR * variable.typical_error if variable.estimate == "median" else np.inf
+    error = ledger.values(errors).clip(-limit, limit)
+    groupings = _groupings(ledger, run, lead)
+
+    past: dict[str, Floats] = {}
+    for days in HALF_LIVES_DAYS:
+        always, hourly = (RunningSum(ledger, run, groupings[name], days) for name in ("station", "hour"))
+        past[f"bias_{days}d"] = bias = always.total(error) / (always.count + PRIOR_SAMPLES)
+        past[f"hour_bias_{days}d"] = (hourly.total(error) + PRIOR_SAMPLES * bias) / (hourly.count + PRIOR_SAMPLES)
+        past[f"scatter_{days}d"] = _scatter(always, error, variable)
+        past[f"anomaly_{days}d"] = _anomaly(hourly, ledger, cubes["base"], run, lead)
+        if days == HALF_LIVES_DAYS[1]:
+            by_lead = RunningSum(ledger, run, groupings["lead"], days)
+            past["lead_bias"] = by_lead.total(error) / (by_lead.count + PRIOR_SAMPLES)
+            for name in sorted(cubes.keys() - {"base", "nwp.relief", f"nwp.{variable.name}"}):
+                past[f"anomaly.{name}"] = _anomaly(hourly, ledger, cubes[name], run, lead)
+
+    newest, moments = ledger.newest(run), history.moments(run, lead)
+    newest_time = np.append(ledger.valid_time, np.nan)[newest]
+    gap_hours = np.nan_to_num(np.abs(moments.valid_time[:, None] - newest_time), nan=WINDOW.total_seconds()) / HOUR_S
+    change = np.nan_to_num(cubes["base"][run, lead] - np.append(ledger.values(cubes["base"]), np.nan)[newest])
+    for hours in FADING_HOURS:
+        past[f"error_{hours}h"] = np.append(error, 0)[newest] * np.exp(-gap_hours / hours)
+    past["change"] = change * np.exp(-gap_hours / FADING_HOURS[-1])
+    past |= _around(history, past, np.isfinite(newest_time) & np.isfinite(cubes["base"][run, lead]))
+    past["gap"] = np.log1p(gap_hours)
+
+    columns = {f"past.{name}": values for name, values in past.items()} | {
+        "guess": _guess(variable, past),
+        "scatter": past["scatter_7d"],
+        "observed_hours_ago": (moments.issue_time[:, None] - newest_time) / HOUR_S,
+    }
+    return {name: values.astype(np.float32) for name, values in columns.items()}
+
+
+def _groupings(ledger: Ledger, run: Ints, lead: Ints) -> dict[str, Grouping]:
+    history, hours = ledger.history, np.arange(24)
+    hours_apart = (hours[:, None] - hours + 12) % 24 - 12
+    leads_apart = (history.leads[:, None] - history.leads) / HOUR_S
+    return {
+        "station": Grouping(np.zeros_like(ledger.run), np.zeros_like(run), np.ones((1, 1))),
+        "hour": Grouping(
+            ledger.valid_time // HOUR_S % 24,
+            history.moments(run, lead).valid_time // HOUR_S % 24,
+            np.exp(-0.5 * (hours_apart / HOUR_BLUR) ** 2),
+        ),
+        "lead": Grouping(ledger.lead, lead, np.exp(-0.5 * (leads_apart / LEAD_BLUR_HOURS) ** 2)),
+    }
+
+
+def _scatter(running: RunningSum, error: Floats, variable: Variable) -> Floats:
+    squares = running.total(error**2) - running.total(error) ** 2 / (running.count + PRIOR_SAMPLES)
+    prior = SCATTER_PRIOR_SAMPLES * typical_deviation(variable)**2
+    deviation: Floats = np.sqrt((squares + prior) / (running.count + SCATTER_PRIOR_SAMPLES))
+    return deviation
+
+
+def _anomaly(running: RunningSum, ledger: Ledger, cube: Floats, run: Ints, lead: Ints) -> Floats:
+    """Return a field's departure from its mean over the very cases that make up the running bias."""
+    values = ledger.values(cube)
+    count = running.total(np.isfinite(values).astype(float)) if np.isnan(values).any() else running.count
+    anomaly: Floats = (cube[run, lead] * count - running.total(np.nan_to_num(values))) / (count + PRIOR_SAMPLES)
+    return anomaly
+
+
+def _around(history: History, past: dict[str, Floats], reporting: Floats) -> dict[str, Floats]:
+    """Return the mean of some features over the stations nearby, where one station's noise averages out."""
+    points = on_globe_km(history.sites["lat"].to_numpy(), history.sites["lon"].to_numpy())
+    weights = 1 / (1 + (distances(points, points).astype(float) / NEIGHBOURHOOD_KM) ** 2) ** 2
+    total = np.maximum(reporting @ weights, np.finfo(float).tiny)
+    names = [name for name in past if name.startswith(("hour_bias", "error", "anomaly_", "change", "scatter_2d"))]
+    return {f"around.{name}": np.where(reporting, past[name], 0) @ weights / total for name in names}
+
+
+def _guess(variable: Variable, past: dict[str, Floats]) -> Floats:
+    """Return part of the running bias, and of the newest error while that is fresh."""
+    if variable.estimate == "mean":
+        # Rain's errors come with the showers. Their mean, added to every hour, would be endless drizzle.
+        return np.zeros_like(past["bias_30d"])
+    bias = 0.3 * (past["bias_30d"] + past["hour_bias_30d"])
+    return bias + 0.25 * past["error_12h"]

@@ -1,0 +1,130 @@
+"""A backbone with all that surrounds it: its inputs, its target, and its quantiles."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Literal, Self
+
+import numpy as np
+
+from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.backbones.base import Backbone, Examples, Inputs
+from fieldcast.backbones.registry import BACKBONES
+from fieldcast.features.panel import DAY_S, Panel
+from fieldcast.models.intervals import Estimate, Intervals, typical_deviation
+from fieldcast.models.settings import ModelSettings
+from fieldcast.variables import Variable
+from fieldcast_schemas.base import Record
+
+SEASON_NEEDS_DAYS = 330
+"""With less history, the time of year only tells the training days apart, and misleads on every later one."""
+
+
+class Column(Record):
+    """An input as training saw it. Later values are held to this range, and a missing one becomes the mean."""
+
+    low: float
+    high: float
+    mean: float
+    deviation: float
+
+
+class Recipe(Record):
+    """Everything of a predictor but the backbone's own files."""
+
+    backbone: str | None = None
+    """None until there is enough history, and then the running bias is the forecast."""
+    predict: Literal["error", "absolute"] = "error"
+    columns: dict[str, Column] = {}
+    intervals: Intervals = Intervals()
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """Forecasts the places of a panel."""
+
+    variable: Variable
+    recipe: Recipe = Recipe()  # noqa: RUF009 (it is frozen)
+    backbone: Backbone | None = None
+
+    @classmethod
+    def fit(
+        cls, variable: Variable, settings: ModelSettings, panel: Panel, truth: Floats, fold: Ints
+    ) -> tuple[Self, Floats]:
+        """Return the predictor, and its held-out value wherever the truth is finite."""
+        rows = np.isfinite(truth)
+        days = np.unique(panel.moments.valid_time[rows.any(axis=1)] // DAY_S)
+        names = panel.names("site", "time", "nwp", "past")
+        if np.ptp(days) < SEASON_NEEDS_DAYS:
+            names = [name for name in names if not name.startswith("time.year")]
+        recipe = Recipe(backbone=settings.backbone, predict=settings.predict, columns=_columns(panel, names, rows))
+        inputs, reference = _inputs(recipe, panel, rows)
+        examples = Examples(
+            variable, inputs, truth[rows] - reference, np.broadcast_to(fold, rows.shape)[rows], len(days)
+        )
+        backbone, held_out = _backbone(settings.backbone).fit(examples)
+        value = np.full(rows.shape, np.nan, np.float32)
+        value[rows] = (reference + held_out).clip(*variable.valid_range)
+        intervals = Intervals.fit(variable, value, truth, *_uncertainty(variable, panel))
+        return cls(variable, recipe.model_copy(update={"intervals": intervals}), backbone), value
+
+    def estimate(self, panel: Panel, rows: Mask) -> Estimate:
+        """Return the forecast of some (moment, place) pairs, and NaN for the others."""
+        value = np.full(panel.shape, np.nan, np.float32)
+        if rows.any():
+            inputs, reference = _inputs(self.recipe, panel, rows)
+            value[rows] = reference + (self.backbone.predict(inputs) if self.backbone else inputs.guess)
+        return self.around(panel, value)
+
+    def around(self, panel: Panel, value: Floats) -> Estimate:
+        """Return values with their quantiles."""
+        return self.recipe.intervals.around(self.variable, value, *_uncertainty(self.variable, panel))
+
+    def to_files(self) -> dict[str, bytes]:
+        return {"recipe.json": self.recipe.model_dump_json().encode()} | (
+            self.backbone.to_files() if self.backbone else {}
+        )
+
+    @classmethod
+    def from_files(cls, variable: Variable, files: Mapping[str, bytes]) -> Self:
+        recipe = Recipe.model_validate_json(files["recipe.json"])
+        return cls(variable, recipe, _backbone(recipe.backbone).from_files(files) if recipe.backbone else None)
+
+
+def clock_clues(panel: Panel) -> dict[str, Floats]:
+    """Return the clues to an error's size that every place has."""
+    return {name: panel.columns[name][:, :1] for name in ("time.lead", "time.day_sin", "time.day_cos")}
+
+
+def _backbone(name: str) -> type[Backbone]:
+    kind: type[Backbone] = resolve_name(BACKBONES[name])
+    return kind
+
+
+def _columns(panel: Panel, names: list[str], rows: Mask) -> dict[str, Column]:
+    columns = {}
+    for name in names:
+        values = panel[name][rows].astype(float)
+        values = values[np.isfinite(values)]
+        if len(values) and np.ptp(values) > 1e-6 * np.abs(values).max():
+            columns[name] = Column(low=values.min(), high=values.max(), mean=values.mean(), deviation=values.std())
+    return columns
+
+
+def _inputs(recipe: Recipe, panel: Panel, rows: Mask) -> tuple[Inputs, Floats]:
+    """Return the backbone's inputs, and what its output is added to."""
+    features = np.empty((int(rows.sum()), len(recipe.columns)), np.float32)
+    for place, (name, column) in enumerate(recipe.columns.items()):
+        features[:, place] = (panel[name][rows].clip(column.low, column.high) - column.mean) / column.deviation
+    base = panel["base"][rows]
+    reference = base if recipe.predict == "error" else np.zeros_like(base)
+    unchanged = base - reference
+    return Inputs(np.nan_to_num(features, copy=False), unchanged, unchanged + np.nan_to_num(panel["guess"][rows])), reference
+
+
+def _uncertainty(variable: Variable, panel: Panel) -> tuple[Floats, dict[str, Floats]]:
+    """Return the prior scale of errors, and the clues that adjust it. Recent errors are among both, so widths adapt."""
+    if "scatter" not in panel.columns:
+        return np.full((1, 1), typical_deviation(variable)), clock_clues(panel)
+    scatters = {name: np.log(panel[name] + 1e-3) for name in panel.names("past") if "scatter" in name}
+    return panel["scatter"], clock_clues(panel) | scatters | {"past.gap": panel["past.gap"]}

@@ -1,0 +1,58 @@
+"""What a region should issue now. The answer comes from the clock and the store, so a restart changes nothing."""
+
+from datetime import datetime, timedelta
+
+from fieldcast.manifests import published
+from fieldcast.nwp.runs import available_runs
+from fieldcast.region import Region
+from fieldcast.store.base import Store
+from fieldcast_schemas.base import Record, UtcTime
+from fieldcast_schemas.messages import RunDue
+
+# Every model has a run at least once a day, and by default issues it within another.
+NEWEST_RUN_WITHIN = timedelta(days=2)
+
+
+class Start(Record):
+    """The first run that was ever scheduled for a region."""
+
+    init_time: UtcTime
+
+
+def due(
+    region: Region, store: Store, now: datetime, *, catch_up: timedelta, issue_from: datetime | None = None
+) -> list[RunDue]:
+    """Return the issues whose time has come and that have no manifest, oldest first.
+
+    A new region starts with its newest run. From then on, every run is due that is at most `catch_up` older than the
+    newest one. That is measured between runs, not from `now`, so that files of years ago are published too.
+    `issue_from` names the oldest run instead.
+    """
+    reach = catch_up + NEWEST_RUN_WITHIN + (region.forecast.latency or timedelta(0))
+    runs = available_runs(region, now, issue_from or now - reach)
+    if not runs:
+        return []
+    oldest = issue_from or max(runs[-1] - catch_up, min(_start(region, store, runs[-1]), runs[-1]))
+    # Later issues of a run, with newer observations, belong in this list.
+    issues = [(run, region.forecast.issue_time(run)) for run in runs if run >= oldest]
+    done = {(key.init_time, key.issue_time) for key in published(store, region.name, oldest, now)}
+    return [
+        RunDue(region=region.name, init_time=init_time, issue_time=issue_time)
+        for init_time, issue_time in issues
+        if (init_time, issue_time) not in done
+    ]
+
+
+def awaits_poll(region: Region, store: Store, issue_time: datetime) -> bool:
+    """Return whether an issue would still gain from a station poll. The runtime bounds how long it waits for one."""
+    from fieldcast.stations.history import last_poll
+
+    if not region.observations:
+        return False
+    polled = last_poll(region, store)
+    return polled is None or polled < issue_time
+
+
+def _start(region: Region, store: Store, newest: datetime) -> datetime:
+    key = f"{region.name}/schedule/start.json"
+    return (store.find(key, Start) or store.record(key, Start(init_time=newest))).init_time
