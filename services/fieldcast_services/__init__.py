@@ -1,0 +1,20 @@
+"""Fieldcast's commands as Python functions: `from fieldcast_services import forecast`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fieldcast_services.commands.backfill import backfill
+    from fieldcast_services.commands.forecast import forecast
+    from fieldcast_services.commands.hindcast import hindcast
+    from fieldcast_services.commands.run import run
+    from fieldcast_services.commands.train import train
+
+__all__ = ["backfill", "forecast", "hindcast", "run", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that `--help` and each service import only what they need.
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module(f"{__name__}.commands.{name}"), name)

@@ -32,4 +32,6 @@ def distance_blocks(targets: Floats, sources: Floats) -> Iterator[tuple[slice, F
 
 def distances(targets: Floats, sources: Floats) -> Floats:
     """Return all distances as (source, target)."""
+    if not (len(targets) and len(sources)):
+        return np.empty((len(sources), len(targets)), np.float32)
     return np.hstack([block for _, block in distance_blocks(targets, sources)])

@@ -1,6 +1,7 @@
 """Published forecasts. A manifest's key sorts by run, issue and revision, so the greatest is the latest."""
 
 from datetime import datetime
+from typing import Any
 
 from fieldcast.store.base import Store, day_prefix
 from fieldcast.times import stamp
@@ -10,7 +11,7 @@ from fieldcast_schemas.manifest import Manifest
 KIND = "manifests"
 
 
-def key_fields(forecast: ForecastKey) -> dict[str, object]:
+def key_fields(forecast: ForecastKey) -> dict[str, Any]:
     """Return the fields that name a forecast, to pass on to the next message."""
     return {name: getattr(forecast, name) for name in ForecastKey.model_fields}
 

@@ -12,6 +12,7 @@ from fieldcast.nwp.settings import ForecastSettings
 from fieldcast.sections import Section, TimeZone, VariableName
 from fieldcast.stations.settings import ObservationSettings, StationListSettings
 from fieldcast.terrain.settings import GridSettings
+from fieldcast.variables import VARIABLES
 from fieldcast_schemas.base import RegionName
 
 MAX_REGION_FILE_BYTES = 1_000_000
@@ -38,6 +39,8 @@ class Region(Section):
             raise ValueError("there is nowhere to forecast; add [stations], [grid] or both")
         if self.stations is None and (self.observations or self.forecast.source == "table"):
             raise ValueError("tables name stations but do not say where they are; add [stations] with a path")
+        if angles := [name for name in self.targets if VARIABLES[name].circular]:
+            raise ValueError(f"{angles[0]} is an angle and cannot be a target; use wind_u and wind_v")
         return self
 
 

@@ -1,5 +1,67 @@
 """Commands that train and forecast."""
 
-from typer import Typer
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer, echo
+
+from fieldcast_services.cli.options import Backbone, Predict, RegionFile, StoreLocation, Superres
 
 commands = Typer()
+
+
+@commands.command()
+def train(
+    region: RegionFile,
+    until: Annotated[str | None, Option(help="Use nothing later than this.  [default: the newest run]")] = None,
+    store: StoreLocation = None,
+    backbone: Backbone = None,
+    superres: Superres = None,
+    predict: Predict = None,
+) -> None:
+    """Write a model version, and use it from now on."""
+    from fieldcast.variables import VARIABLES
+    from fieldcast_services.commands.train import train
+
+    card = train(region, until=until, store=store, backbone=backbone, superres=superres, predict=predict)
+    echo(f"Model {card.version}{', from SIMULATED data' * card.simulated}. Mean absolute error on held-out days:")
+    for name, scores in card.scores.items():
+        echo(f"  {name}: {scores.held_out_mae:.2f} {VARIABLES[name].unit}, the weather model {scores.raw_mae:.2f}")
+
+
+@commands.command()
+def forecast(
+    region: RegionFile,
+    run: Annotated[str | None, Option(help="The run's start, like 2024-04-20T06:00Z.  [default: the newest]")] = None,
+    output: Annotated[Path, Option(help="The folder for stations.csv, map.png and the GeoTIFFs.")] = Path("forecast"),
+    store: StoreLocation = None,
+    backbone: Backbone = None,
+    superres: Superres = None,
+    predict: Predict = None,
+) -> None:
+    """Forecast a run, training first if that is due."""
+    from fieldcast.times import iso
+    from fieldcast_services.commands.forecast import forecast
+
+    done = forecast(region, run=run, output=output, store=store, backbone=backbone, superres=superres, predict=predict)
+    echo(f"{'SIMULATED forecast' if done.simulated else 'Forecast'} of {done.region}, run {iso(done.init_time)}.")
+    for line in (*(each.detail for each in done.degraded), *done.notes):
+        echo(line)
+    echo(f"Open {output / ('map.png' if done.picture else 'stations.csv')}")
+
+
+@commands.command()
+def hindcast(
+    region: RegionFile,
+    start: Annotated[str, Option("--from", help="The first run, like 2024-04-20.", show_default=False)],
+    output: Annotated[Path, Option(help="A .parquet or .csv file.")] = Path("hindcast.parquet"),
+    store: StoreLocation = None,
+    backbone: Backbone = None,
+    superres: Superres = None,
+    predict: Predict = None,
+) -> None:
+    """Replay past runs at the stations, as live operation would have forecast them."""
+    from fieldcast_services.commands.hindcast import hindcast
+
+    table = hindcast(region, start, output=output, store=store, backbone=backbone, superres=superres, predict=predict)
+    echo(f"Wrote {len(table):,} forecasts of {table['init_time'].nunique():,} runs to {output}")

@@ -28,6 +28,8 @@ def fit_trees(
         booster.add_valid(data.subset(each), "held out")
 
     def grow(booster: lightgbm.Booster) -> list[float]:
+        # LightGBM keeps its verbosity by thread.
+        booster.reset_parameter({"verbose": -1})
         losses = []
         for _ in range(PATIENCE):
             booster.update()

@@ -35,12 +35,24 @@ class History:
     known_at: dict[str, Ints]
 
     @classmethod
-    def of(cls, region: Region, sites: pd.DataFrame, forecasts: pd.DataFrame, observations: pd.DataFrame) -> Self:
-        """Line up a table of forecasts at stations with the usable hourly observations."""
-        starts = to_seconds(forecasts["init_time"])
-        run, init_time = pd.factorize(starts, sort=True)
-        lead, leads = pd.factorize(to_seconds(forecasts["valid_time"]) - starts, sort=True)
-        at, shape = (run, lead, sites.index.get_indexer(forecasts["station"])), (len(init_time), len(leads), len(sites))
+    def of(
+        cls,
+        region: Region,
+        sites: pd.DataFrame,
+        forecasts: pd.DataFrame,
+        observations: pd.DataFrame,
+        issuing: Moments | None = None,
+    ) -> Self:
+        """Line up a table of forecasts at stations with the usable hourly observations.
+
+        `issuing` is the newest run, with its own issue time. It is included even where no station has a forecast.
+        """
+        starts, ends = to_seconds(forecasts["init_time"]), to_seconds(forecasts["valid_time"])
+        if issuing:
+            starts, ends = np.append(starts, issuing.init_time), np.append(ends, issuing.valid_time)
+        (run, init_time), (lead, leads) = pd.factorize(starts, sort=True), pd.factorize(ends - starts, sort=True)
+        at = run[: len(forecasts)], lead[: len(forecasts)], sites.index.get_indexer(forecasts["station"])
+        shape = len(init_time), len(leads), len(sites)
         if np.prod(shape) > MAX_VALUES:
             raise InputError(
                 f"{shape[0]:,} runs × {shape[1]:,} leads × {shape[2]:,} stations is over the limit of {MAX_VALUES:,} "
@@ -57,7 +69,12 @@ class History:
             rows = observations[observations["variable"] == name]
             observed[name], known_at[name] = _at_times(rows, sites.index, valid_time)
         issues = [region.forecast.issue_time(time.to_pydatetime()).timestamp() for time in to_times(init_time)]
-        return cls(sites, init_time, np.array(issues, np.int64), leads, given, fields, observed, known_at)
+        issue_time = np.array(issues, np.int64)
+        if issuing:
+            issue_time[-1] = issuing.issue_time[0]
+        # A short HRRR run is issued before the long one ahead of it. No run may see what a later one does not.
+        issue_time = np.minimum.accumulate(issue_time[::-1])[::-1]
+        return cls(sites, init_time, issue_time, leads, given, fields, observed, known_at)
 
     def runs(self, first: float, last: float) -> Self:
         """Return the runs that start within two times, inclusive."""

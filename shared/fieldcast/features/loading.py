@@ -5,6 +5,7 @@ from datetime import datetime
 import pandas as pd
 
 from fieldcast.features.history import History
+from fieldcast.features.panel import Moments
 from fieldcast.nwp.at_stations import at_stations
 from fieldcast.nwp.runs import StoredRun
 from fieldcast.nwp.table import read_forecast_table
@@ -23,12 +24,14 @@ def stored_sites(region: Region, store: Store) -> pd.DataFrame:
     return station_sites(region, read_station_list(region), load_terrain(store, terrain) if terrain else None, store)
 
 
-def history_from_store(region: Region, store: Store, runs: list[StoredRun], until: datetime) -> History:
+def history_from_store(
+    region: Region, store: Store, runs: list[StoredRun], until: datetime, issuing: Moments | None = None
+) -> History:
     """Return some stored runs, with the readings up to a time."""
     sites = stored_sites(region, store)
     start = min((run.init_time for run in runs), default=until) - LOOKBACK
     readings = stored_readings(region, store, start, until)
-    return _lined_up(region, sites, at_stations(region, store, runs, sites), readings)
+    return _lined_up(region, sites, at_stations(region, store, runs, sites), readings, issuing)
 
 
 def history_from_tables(region: Region) -> History:
@@ -37,5 +40,7 @@ def history_from_tables(region: Region) -> History:
     return _lined_up(region, sites, read_forecast_table(region), read_local_readings(region))
 
 
-def _lined_up(region: Region, sites: pd.DataFrame, forecasts: pd.DataFrame, readings: pd.DataFrame) -> History:
-    return History.of(region, sites, forecasts, usable(hourly(readings, sites, region.targets)))
+def _lined_up(
+    region: Region, sites: pd.DataFrame, forecasts: pd.DataFrame, readings: pd.DataFrame, issuing: Moments | None = None
+) -> History:
+    return History.of(region, sites, forecasts, usable(hourly(readings, sites, region.targets)), issuing)

@@ -1,6 +1,8 @@
 """Features of some places at some moments. A moment is one lead of one run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Self
 
 import numpy as np
@@ -30,6 +32,12 @@ class Moments:
     init_time: Ints
     issue_time: Ints
     valid_time: Ints
+
+    @classmethod
+    def of_run(cls, init_time: datetime, issue_time: datetime, valid_times: Sequence[datetime]) -> Self:
+        """Return the moments of one forecast."""
+        valid = to_seconds(pd.DatetimeIndex(valid_times))
+        return cls(np.full_like(valid, init_time.timestamp()), np.full_like(valid, issue_time.timestamp()), valid)
 
     def __len__(self) -> int:
         return len(self.valid_time)
@@ -70,8 +78,7 @@ class Panel:
 
     def at_places(self, places: Ints | Mask) -> Self:
         """Return the panel of some places."""
-        width = self.shape[1]
-        chosen = {name: values[:, places] for name, values in self.columns.items() if values.shape[1] == width}
+        chosen = {name: values[:, places] for name, values in self.columns.items() if not name.startswith("time.")}
         return replace(self, columns=self.columns | chosen)
 
     def keys(self, stations: pd.Index) -> pd.DataFrame:
@@ -80,11 +87,16 @@ class Panel:
         return pd.DataFrame({"station": stations[np.tile(np.arange(len(stations)), len(self.moments))], **times})
 
     def to_table(self) -> pd.DataFrame:
-        """Return a row per moment, in which each feature is a list with a value per place."""
-        return pd.DataFrame(vars(self.moments) | {name: list(self[name]) for name in self.columns})
+        """Return a row per moment, in which each feature is a list with a value per place, or one for all."""
+        lists = {
+            name: list(np.broadcast_to(values, (len(self.moments), values.shape[1])))
+            for name, values in self.columns.items()
+        }
+        return pd.DataFrame(vars(self.moments) | lists)
 
     @classmethod
     def from_table(cls, table: pd.DataFrame) -> Self:
         """Undo `to_table`."""
         moments = Moments(*(table[name].to_numpy() for name in ("init_time", "issue_time", "valid_time")))
-        return cls(moments, {name: np.stack(table[name]) for name in table if name not in vars(moments)})
+        names = [name for name in table if name not in vars(moments)]
+        return cls(moments, {name: np.stack(table[name]).astype(np.float32) for name in names})

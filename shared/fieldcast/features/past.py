@@ -84,7 +84,7 @@ def _groupings(ledger: Ledger, run: Ints, lead: Ints) -> dict[str, Grouping]:
 
 def _scatter(running: RunningSum, error: Floats, variable: Variable) -> Floats:
     squares = running.total(error**2) - running.total(error) ** 2 / (running.count + PRIOR_SAMPLES)
-    prior = SCATTER_PRIOR_SAMPLES * typical_deviation(variable)**2
+    prior = SCATTER_PRIOR_SAMPLES * typical_deviation(variable) ** 2
     deviation: Floats = np.sqrt((squares + prior) / (running.count + SCATTER_PRIOR_SAMPLES))
     return deviation
 

@@ -30,9 +30,16 @@ def place_features(variable: Variable, moments: Moments, sites: pd.DataFrame, fi
     return Panel(moments, columns)
 
 
+def site_panel(sites: pd.DataFrame) -> Panel:
+    """Return only where places are, at no time."""
+    never = np.empty(0, np.int64)
+    return Panel(Moments(never, never, never), _site(sites))
+
+
 def _site(sites: pd.DataFrame) -> dict[str, Floats]:
     # Distances need a height for every place; a typical one does the least harm.
-    sites = sites.assign(elevation=sites["elevation"].fillna(sites["elevation"].median()).fillna(0))
+    if sites["elevation"].hasnans:
+        sites = sites.assign(elevation=sites["elevation"].fillna(sites["elevation"].median()).fillna(0))
     names = ["lat", "lon", "elevation", *TERRAIN_SHAPE]
     return {f"site.{name}": sites[name].to_numpy(np.float32)[None] for name in names}
 

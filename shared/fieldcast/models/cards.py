@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from fieldcast.models.settings import ModelSettings
+from fieldcast.store.base import Store
 from fieldcast_schemas.base import ObjectRef, Record, UtcTime
 
 TRAINING_SPAN = timedelta(days=3 * 366)
@@ -28,15 +29,26 @@ class ModelCard(Record):
     cutoff: UtcTime
     """Nothing later than this went into it."""
     settings: ModelSettings
-    history_digest: str
-    """Of the inputs before the cutoff. When they are mended, it no longer matches and training is due."""
+    simulated: bool
+    lineage: str
+    """Versions of one lineage were made for the same settings, and can stand in for each other."""
     scores: dict[str, Scores]
     """By target. A target with too little history has none, and is forecast by its running bias."""
     files: dict[str, dict[str, ObjectRef]]
     """By target and file name."""
 
 
-def retraining_time(cutoff: datetime, scores: Iterable[Scores]) -> datetime:
-    """Return the data time from which a newer model is due: soon while history is short, and monthly later."""
-    span = min((cutoff - each.first_time for each in scores), default=None)
-    return cutoff if span is None else cutoff + min(max(GROWTH_THAT_IS_DUE * span, SOONEST_RETRAINING), LATEST_RETRAINING)
+def card_key(region: str, version: str) -> str:
+    """Return where a version's card is stored."""
+    return f"{region}/models/cards/{version}.json"
+
+
+def read_card(store: Store, region: str, version: str) -> ModelCard:
+    """Return a stored version's card."""
+    return ModelCard.model_validate_json(store.read(card_key(region, version)))
+
+
+def retraining_time(last: datetime, scores: Iterable[Scores]) -> datetime:
+    """Return the data time at which training is next due: soon while history is short, and monthly later."""
+    span = min((last - each.first_time for each in scores), default=timedelta(0))
+    return last + min(max(GROWTH_THAT_IS_DUE * span, SOONEST_RETRAINING), LATEST_RETRAINING)

@@ -119,7 +119,9 @@ def _inputs(recipe: Recipe, panel: Panel, rows: Mask) -> tuple[Inputs, Floats]:
     base = panel["base"][rows]
     reference = base if recipe.predict == "error" else np.zeros_like(base)
     unchanged = base - reference
-    return Inputs(np.nan_to_num(features, copy=False), unchanged, unchanged + np.nan_to_num(panel["guess"][rows])), reference
+    return Inputs(
+        np.nan_to_num(features, copy=False), unchanged, unchanged + np.nan_to_num(panel["guess"][rows])
+    ), reference
 
 
 def _uncertainty(variable: Variable, panel: Panel) -> tuple[Floats, dict[str, Floats]]:

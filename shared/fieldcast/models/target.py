@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
 
 import numpy as np
 
 from fieldcast.features.panel import Panel
+from fieldcast.models.cards import Scores
 from fieldcast.models.intervals import Estimate
 from fieldcast.models.predictor import Predictor
 from fieldcast.models.settings import ModelSettings
 from fieldcast.superres.spreading import Corrector, Spreading
-from fieldcast.variables import Variable
+from fieldcast.variables import VARIABLES, Variable
 
 _DIRECT = "direct-"
 
@@ -53,5 +55,21 @@ class TargetModel:
         direct = {name.removeprefix(_DIRECT): data for name, data in files.items() if name.startswith(_DIRECT)}
         return cls(
             Predictor.from_files(variable, files),
-            Predictor.from_files(variable, direct) if direct else Spreading.model_validate_json(files["spreading.json"]),
+            Predictor.from_files(variable, direct)
+            if direct
+            else Spreading.model_validate_json(files["spreading.json"]),
         )
+
+
+@dataclass(frozen=True)
+class Models:
+    """A model version in memory."""
+
+    settings: ModelSettings
+    cutoff: datetime
+    targets: dict[str, TargetModel]
+    scores: dict[str, Scores]
+
+    def of(self, target: str) -> TargetModel:
+        """Return a target's model, or the untrained one where history was too short."""
+        return self.targets.get(target) or TargetModel.untrained(VARIABLES[target], self.settings)

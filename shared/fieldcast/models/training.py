@@ -1,18 +1,17 @@
 """Fitting a region's models on the history up to a cutoff."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.features.builder import station_features
 from fieldcast.features.history import History
 from fieldcast.features.panel import DAY_S, Panel
 from fieldcast.models.cards import TRAINING_SPAN, Scores
 from fieldcast.models.predictor import Predictor
 from fieldcast.models.settings import ModelSettings
-from fieldcast.models.target import TargetModel
+from fieldcast.models.target import Models, TargetModel
 from fieldcast.progress import progress
 from fieldcast.region import Region
 from fieldcast.superres.spreading import STATION_FOLDS, Spreading
@@ -24,39 +23,35 @@ MOST_ROWS = 60_000
 TIME_FOLDS = 4
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """One target's model, and how it did."""
-
-    model: TargetModel
-    scores: Scores
-
-
-def fit_targets(region: Region, history: History, cutoff: datetime) -> dict[str, Fitted]:
+def fit_models(region: Region, history: History, cutoff: datetime) -> Models:
     """Fit each target that has enough history, from only what was known at the cutoff."""
     history = history.runs((cutoff - TRAINING_SPAN).timestamp(), cutoff.timestamp())
-    fitted = {}
+    targets, scores = {}, {}
     for name in progress(region.targets, "Training"):
-        if examples := _examples(VARIABLES[name], history, cutoff):
-            fitted[name] = _fit(VARIABLES[name], region.model, *examples)
-    return fitted
+        rows = verified(history, name, cutoff)
+        days = np.unique(history.moments(*np.nonzero(rows.any(axis=2))).valid_time // DAY_S)
+        if rows.sum() >= FEWEST_ROWS and len(days) >= FEWEST_DAYS:
+            targets[name], scores[name] = _fit(VARIABLES[name], region.model, *examples(history, name, rows))
+    return Models(region.model, cutoff, targets, scores)
 
 
-def _examples(variable: Variable, history: History, cutoff: datetime) -> tuple[Panel, Floats] | None:
-    """Return features and the truth, which is NaN where it was unknown at the cutoff."""
+def verified(history: History, target: str, time: datetime) -> Mask:
+    """Return which forecasts of the future had their observation by a time, as (run, lead, station)."""
     ahead = history.init_time[:, None] + history.leads > history.issue_time[:, None]
-    known = (history.known_at[variable.name] <= cutoff.timestamp()) & np.isfinite(history.fields[variable.name])
-    run, lead = np.nonzero(ahead & known.any(axis=2))
-    rows = int(known[run, lead].sum())
-    if rows < FEWEST_ROWS or len(np.unique(history.moments(run, lead).valid_time // DAY_S)) < FEWEST_DAYS:
-        return None
-    chosen = np.sort(np.random.default_rng(0).permutation(len(run))[: len(run) * MOST_ROWS // rows])
+    rows: Mask = (history.known_at[target] <= time.timestamp()) & np.isfinite(history.fields[target]) & ahead[..., None]
+    return rows
+
+
+def examples(history: History, target: str, rows: Mask) -> tuple[Panel, Floats]:
+    """Return features and the truth of some forecasts. The truth is NaN for the others of their moments."""
+    run, lead = np.nonzero(rows.any(axis=2))
+    chosen = np.sort(np.random.default_rng(0).permutation(len(run))[: len(run) * MOST_ROWS // int(rows.sum())])
     run, lead = run[chosen], lead[chosen]
-    truth = np.where(known[run, lead], history.observed[variable.name][run, lead], np.nan)
-    return station_features(variable, history, run, lead), truth
+    truth = np.where(rows[run, lead], history.observed[target][run, lead], np.nan)
+    return station_features(VARIABLES[target], history, run, lead), truth
 
 
-def _fit(variable: Variable, settings: ModelSettings, panel: Panel, truth: Floats) -> Fitted:
+def _fit(variable: Variable, settings: ModelSettings, panel: Panel, truth: Floats) -> tuple[TargetModel, Scores]:
     in_time = _time_folds(panel)
     predictor, held_out = Predictor.fit(variable, settings, panel, truth, in_time)
     elsewhere: Spreading | Predictor
@@ -73,7 +68,7 @@ def _fit(variable: Variable, settings: ModelSettings, panel: Panel, truth: Float
         raw_mae=float(np.nanmean(np.abs(panel["raw"] - truth))),
         held_out_mae=float(np.nanmean(np.abs(held_out - truth))),
     )
-    return Fitted(TargetModel(predictor, elsewhere), scores)
+    return TargetModel(predictor, elsewhere), scores
 
 
 def _time_folds(panel: Panel) -> Ints:

@@ -52,7 +52,9 @@ def _tiles(stations: Panel) -> list[Floats]:
     points = Kernel().points(stations)[:, :3]
     tiles = [np.arange(len(points))]
     while len(tiles[0]) > TILE_STATIONS:
-        ordered = (tile[np.argsort(points[tile, np.ptp(points[tile], axis=0).argmax()], kind="stable")] for tile in tiles)
+        ordered = (
+            tile[np.argsort(points[tile, np.ptp(points[tile], axis=0).argmax()], kind="stable")] for tile in tiles
+        )
         tiles = [half for tile in ordered for half in np.array_split(tile, 2)]
     return tiles[:: -(-len(tiles) // MOST_TILES)]
 

@@ -72,7 +72,9 @@ class Spreading(Record):
             update |= {"contrast": dict(zip(names, slopes.tolist(), strict=True)), "largest_contrast": largest}
         model = model.model_copy(update=update)
         prior = model._prior_scale(variable, held_out, variance)
-        return model.model_copy(update={"intervals": Intervals.fit(variable, value, truth, prior, clock_clues(stations))})
+        return model.model_copy(
+            update={"intervals": Intervals.fit(variable, value, truth, prior, clock_clues(stations))}
+        )
 
     def corrector(self, variable: Variable, stations: Panel, forecast: Estimate) -> Corrector:
         """Return the function that forecasts other places at these moments, from the stations that have a forecast."""
@@ -86,7 +88,10 @@ class Spreading(Record):
             return total
 
         # Interpolation is linear, so the contrast's terms are summed first and carried as one layer.
-        layers = [forecast.value - self._reference(variable, stations), *([contrast(stations)] if self.contrast else [])]
+        layers = [
+            forecast.value - self._reference(variable, stations),
+            *([contrast(stations)] if self.contrast else []),
+        ]
         field, trust = Field(self.method, stations, np.array(layers)), self._trust(sources.sum(axis=1, keepdims=True))
         alone = ~sources.any(axis=1)
 
@@ -119,7 +124,9 @@ class Spreading(Record):
     def _prior_scale(self, variable: Variable, forecast: Estimate, variance: Floats) -> Floats:
         """A place is as unsure as the stations are, and more so the farther it is from them."""
         squares = forecast.deviation() ** 2
-        at_stations = np.nansum(squares, axis=1, keepdims=True) / np.isfinite(squares).sum(axis=1, keepdims=True).clip(1)
+        at_stations = np.nansum(squares, axis=1, keepdims=True) / np.isfinite(squares).sum(axis=1, keepdims=True).clip(
+            1
+        )
         between = (variable.typical_error / 2) ** 2 if self.variance is None else self.variance
         scale: Floats = np.sqrt((at_stations + 1e-9).astype(np.float32) + np.float32(between) * variance)
         return scale

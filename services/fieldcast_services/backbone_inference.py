@@ -1,0 +1,28 @@
+"""backbone-inference: forecasts the stations that have observations."""
+
+from fieldcast.manifests import key_fields, stem
+from fieldcast.models.station_table import estimates_table
+from fieldcast.models.versions import pinned_model
+from fieldcast.pins import Pins
+from fieldcast.store.base import Store
+from fieldcast.store.parquet import to_parquet
+from fieldcast_schemas.base import Message
+from fieldcast_schemas.messages import FeaturesReady, StationForecastsReady
+from fieldcast_services.context import Context
+
+KIND = "stations"
+
+
+def handle(message: FeaturesReady, context: Context) -> list[Message]:
+    """Forecast, or announce again what an earlier delivery stored."""
+    store, key = context.store, f"{stem(message, KIND)}.json"
+    return [store.find(key, StationForecastsReady) or store.record(key, _forecast(message, store))]
+
+
+def _forecast(message: FeaturesReady, store: Store) -> StationForecastsReady:
+    pins = Pins.load(store, message.inputs)
+    panels = {name: pins.panel(store, name) for name in pins.region.targets}
+    estimates = {name: pinned_model(store, pins, name).observed_stations(panel) for name, panel in panels.items()}
+    table = estimates_table(pins.station_sites(store).index, panels, estimates)
+    stations = store.put(f"{stem(message, KIND)}-observed", ".parquet", to_parquet(table))
+    return StationForecastsReady(**key_fields(message), inputs=message.inputs, stations=stations)

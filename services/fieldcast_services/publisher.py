@@ -1,0 +1,49 @@
+"""publisher: draws a forecast's picture, writes its manifest and tells the subscribers."""
+
+from fieldcast.announcement import announcement
+from fieldcast.manifests import key_fields, manifest_key, stem
+from fieldcast.pins import Pins
+from fieldcast.products.preview import preview
+from fieldcast.superres.backdrop import TABLE_NOTE
+from fieldcast.terrain.ground import load_terrain
+from fieldcast.variables import VARIABLES
+from fieldcast_schemas.base import Message
+from fieldcast_schemas.manifest import Manifest
+from fieldcast_schemas.messages import GridsReady
+from fieldcast_services.context import Context
+
+
+def handle(message: GridsReady, context: Context) -> list[Message]:
+    """Publish, or announce again what an earlier delivery published."""
+    store, key = context.store, manifest_key(message)
+    return [announcement(store, store.find(key, Manifest) or store.record(key, _manifest(message, context)))]
+
+
+def _manifest(message: GridsReady, context: Context) -> Manifest:
+    store, pins = context.store, Pins.load(context.store, message.inputs)
+    # A manifest promises that everything it names is there and whole.
+    for ref in (message.stations, *(each.file for each in message.maps)):
+        store.get(ref)
+    notes, picture = [TABLE_NOTE] if pins.terrain and not pins.run.gridded else [], None
+    if pins.terrain:
+        captions = [*(each.detail for each in pins.degraded), *notes]
+        drawn = preview(store, pins, load_terrain(store, pins.terrain), message, captions)
+        picture = store.put(f"{stem(message, 'maps')}-map", ".png", drawn)
+    return Manifest(
+        **key_fields(message),
+        published_at=context.now(),
+        expires_at=pins.run.valid_times[-1],
+        valid_times=pins.run.valid_times,
+        units={name: VARIABLES[name].unit for name in pins.region.targets},
+        source=pins.region.forecast.source,
+        simulated=pins.region.simulated,
+        degraded=pins.degraded,
+        notes=notes,
+        observed_until=pins.observed_until,
+        model_version=pins.model and pins.model.version,
+        code_version=pins.code_version,
+        inputs=message.inputs,
+        stations=message.stations,
+        maps=message.maps,
+        picture=picture,
+    )

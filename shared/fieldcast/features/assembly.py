@@ -1,0 +1,53 @@
+"""The features of one live forecast, stored and pinned."""
+
+from importlib.metadata import version
+
+import numpy as np
+
+from fieldcast.features.builder import station_features
+from fieldcast.features.history import WINDOW
+from fieldcast.features.loading import history_from_store
+from fieldcast.features.panel import Moments
+from fieldcast.features.shortfalls import newest_observation, shortfalls
+from fieldcast.manifests import issue_stem
+from fieldcast.models.cards import read_card
+from fieldcast.models.promotions import standing_promotion
+from fieldcast.nwp.stored import StoredRun, stored_runs
+from fieldcast.pins import Pins
+from fieldcast.region import Region
+from fieldcast.store.base import Store
+from fieldcast.store.parquet import to_parquet
+from fieldcast.terrain.ground import stored_terrain
+from fieldcast.variables import VARIABLES
+from fieldcast_schemas.base import ForecastKey
+
+KIND = "features"
+
+
+def assemble(region: Region, store: Store, forecast: ForecastKey, run: StoredRun) -> Pins:
+    """Build a run's features from what the store holds up to the issue time."""
+    moments = Moments.of_run(forecast.init_time, forecast.issue_time, run.valid_times)
+    window = stored_runs(region, store, run.init_time - WINDOW, run.init_time) if region.observations else []
+    runs = [*(each for each in window if each.init_time < run.init_time), run]
+    history = history_from_store(region, store, runs, forecast.issue_time, moments)
+    lead = history.leads.searchsorted(moments.valid_time - moments.init_time)
+    last = np.full_like(lead, len(history.init_time) - 1)
+    panels = {name: station_features(VARIABLES[name], history, last, lead) for name in region.targets}
+
+    promotion = standing_promotion(region, store, forecast.issue_time)
+    card = read_card(store, region.name, promotion.version) if promotion and promotion.version else None
+    stem = issue_stem(forecast, KIND)
+    return Pins(
+        code_version=version("fieldcast"),
+        region=region,
+        run=run,
+        terrain=stored_terrain(region, store),
+        model=card,
+        sites=store.put(f"{stem}-sites", ".parquet", to_parquet(history.sites)),
+        features={
+            name: store.put(f"{stem}-{name}", ".parquet", to_parquet(panel.to_table()))
+            for name, panel in panels.items()
+        },
+        observed_until=newest_observation(panels),
+        degraded=shortfalls(run, card, history, panels),
+    )
