@@ -11,7 +11,7 @@ from fieldcast.errors import InputError
 from fieldcast.nwp.geometry import Extent, ModelGrid, position
 from fieldcast.region import Region
 from fieldcast.stations.station_list import read_station_list
-from fieldcast.terrain.settings import width_degrees
+from fieldcast.terrain.settings import Box, width_degrees
 
 POINTS_PER_EDGE = 17
 
@@ -32,11 +32,15 @@ class Places:
     @classmethod
     def of(cls, region: Region) -> Self:
         """Return a region's stations, and points spread over its box."""
-        stations = cls.of_stations(read_station_list(region))
-        if region.grid is None:
-            return stations
-        west, south, _, north = region.grid.bbox
-        east = west + width_degrees(region.grid.bbox)
+        stations = read_station_list(region)
+        return cls.of_box(region.grid.bbox, stations) if region.grid else cls.of_stations(stations)
+
+    @classmethod
+    def of_box(cls, box: Box, station_list: pd.DataFrame | None = None) -> Self:
+        """Return any stations, and points spread over a box."""
+        stations = cls(np.empty(0), np.empty(0)) if station_list is None else cls.of_stations(station_list)
+        west, south, _, north = box
+        east = west + width_degrees(box)
         lat, lon = np.meshgrid(np.linspace(south, north, POINTS_PER_EDGE), np.linspace(west, east, POINTS_PER_EDGE))
         return cls(np.append(stations.lat, lat), np.append(stations.lon, lon), stations.stations)
 

@@ -1,8 +1,10 @@
 """Copernicus DEM tiles from the public buckets, for regions that bring no DEM of their own."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +17,7 @@ from fieldcast.errors import InputError, SourceUnavailableError
 from fieldcast.progress import progress
 from fieldcast.terrain.dem import heights_at, heights_on
 from fieldcast.terrain.grid import Grid
+from fieldcast.terrain.rasters import UnreadableRasterError
 
 # File names give the spacing in tenths of a second of arc.
 NAME_CODES = {30: 10, 90: 30}
@@ -58,8 +61,7 @@ def copernicus_on(grid: Grid) -> Floats:
         for south in range(math.floor(lat[-1]), math.floor(lat[0]) + 1)
         for west in range(math.floor(east[0]), math.floor(east[-1]) + 1)
     ]
-    heights = heights_on(grid, _files(tiles, (90, 30) if grid.resolution >= GLO_90_FROM_M else (30, 90)))
-    return np.nan_to_num(heights, nan=SEA_M)
+    return _heights(partial(heights_on, grid), tiles, (90, 30) if grid.resolution >= GLO_90_FROM_M else (30, 90))
 
 
 def copernicus_at(lat: Floats, lon: Floats) -> Floats:
@@ -71,17 +73,27 @@ def copernicus_at(lat: Floats, lon: Floats) -> Floats:
         for north, east in zip(lat, lon, strict=True)
         for reach in (0, 15 / 3600)
     }
-    return np.nan_to_num(heights_at(lat, lon, _files(sorted(tiles), (90, 30))), nan=SEA_M)
+    return _heights(partial(heights_at, lat, lon), sorted(tiles), (90, 30))
 
 
-def _files(tiles: list[Tile], products: Iterable[int]) -> Iterator[Path]:
-    """Yield each land tile as a file that lasts until the next is asked for."""
+def _heights(read: Callable[[Iterable[Path]], Floats], tiles: list[Tile], products: Iterable[int]) -> Floats:
     if not downloads_allowed():
         raise InputError(f"FIELDCAST_DEM_URL is off, so the Copernicus DEM is not fetched. {REMEDY}")
     if len(tiles) > MAX_TILES:
         raise InputError(
             f"The region needs {len(tiles):,} Copernicus DEM tiles, over the limit of {MAX_TILES:,}. {REMEDY}"
         )
+    try:
+        with closing(_files(tiles, products)) as files:
+            return np.nan_to_num(read(files), nan=SEA_M)
+    except UnreadableRasterError as error:
+        raise SourceUnavailableError(
+            f"The Copernicus DEM's tile {error.path.name} arrived damaged; try again later. {REMEDY}"
+        ) from None
+
+
+def _files(tiles: list[Tile], products: Iterable[int]) -> Generator[Path, None, None]:
+    """Yield each land tile as a file that lasts until the next is asked for."""
     base, found = DemSettings.load().dem_url.rstrip("/"), False
     with TemporaryDirectory(prefix="fieldcast-dem-") as folder, ThreadPoolExecutor(CONCURRENT_DOWNLOADS) as pool:
         files = pool.map(lambda tile: _download(base, tile, products, Path(folder)), tiles)

@@ -28,7 +28,7 @@ SHAPE_COLUMNS = ["slope_north", "slope_east", "position_near", "position_far"]
 LAYERS = ["elevation", *SHAPE_COLUMNS]
 SITE_COLUMNS = ["lat", "lon", *LAYERS]
 NEAR_M, FAR_M = 500, 2000
-COVER_BAND = "land_cover_"
+COVER_PREFIX = "land_cover_"
 RECIPE = 1
 """Counts up when a release builds terrain differently, so that stored terrain is built again."""
 
@@ -58,9 +58,15 @@ class Terrain:
     def lon(self) -> Floats:
         return np.broadcast_to(self.grid.axes()[1].astype(np.float32), self.grid.shape)
 
+    def layers(self) -> dict[str, Floats]:
+        """Return every layer by its name as a site column."""
+        cover = {f"{COVER_PREFIX}{code}": share for code, share in self.land_cover.items()}
+        return {name: getattr(self, name) for name in LAYERS} | cover
+
     def cells(self) -> pd.DataFrame:
         """Return the site columns of every cell, row by row."""
-        return pd.DataFrame({name: getattr(self, name).ravel() for name in SITE_COLUMNS})
+        columns = {"lat": self.lat, "lon": self.lon} | self.layers()
+        return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
 
 
 def build_terrain(settings: GridSettings) -> Terrain:
@@ -106,12 +112,11 @@ def load_terrain(store: Store, ref: ObjectRef) -> Terrain:
         bands = dict(zip(raster.descriptions, values, strict=True))
         grid = Grid.model_validate_json(raster.tags()["grid"])
     layers = {name: bands.pop(name) for name in LAYERS}
-    return Terrain(grid, **layers, land_cover={int(name.removeprefix(COVER_BAND)): bands[name] for name in bands})
+    return Terrain(grid, **layers, land_cover={int(name.removeprefix(COVER_PREFIX)): bands[name] for name in bands})
 
 
 def _encode(terrain: Terrain) -> bytes:
-    bands = {name: getattr(terrain, name) for name in LAYERS}
-    bands |= {f"{COVER_BAND}{code}": share for code, share in terrain.land_cover.items()}
+    bands = terrain.layers()
     with MemoryFile() as file:
         with file.open(**terrain.grid.geotiff_profile(len(bands)), compress="zstd", interleave="band") as raster:
             raster.descriptions = tuple(bands)
@@ -125,14 +130,16 @@ def station_sites(
 ) -> pd.DataFrame:
     """Return the station list with every site column.
 
-    Slopes and positions are 0 where the terrain does not reach. A missing elevation is read from the DEM, and its
-    station is listed in `attrs["elevation_from_dem"]`; it stays NaN where no DEM reaches. With a store, heights
-    that had to be downloaded are kept for later runs.
+    Where the terrain does not reach, slopes and positions are 0 and land cover is NaN. A missing elevation is read
+    from the DEM, and its station is listed in `attrs["elevation_from_dem"]`; it stays NaN where no DEM reaches. With
+    a store, heights that had to be downloaded are kept for later runs.
     """
     sites = stations.copy()
     lat, lon, given = (sites[name].to_numpy(float) for name in ("lat", "lon", "elevation"))
-    for name in LAYERS:
-        sites[name] = np.nan if terrain is None else _interpolate(terrain, name, lat, lon)
+    sites[LAYERS] = np.nan
+    if terrain is not None:
+        for name, layer in terrain.layers().items():
+            sites[name] = _interpolate(terrain, layer, lat, lon)
     sites[SHAPE_COLUMNS] = sites[SHAPE_COLUMNS].fillna(0.0)
     heights, missing = given.copy(), np.isnan(given)
     if missing.any():
@@ -146,14 +153,14 @@ def station_sites(
     return sites
 
 
-def _interpolate(terrain: Terrain, name: str, lat: Floats, lon: Floats) -> Floats:
+def _interpolate(terrain: Terrain, layer: Floats, lat: Floats, lon: Floats) -> Floats:
     """Interpolate a layer linearly between the cells that have ground."""
     at = np.array(terrain.grid.row_column(lat, lon)).reshape(2, -1)
     inside = ((at >= -0.5) & (at <= np.array(terrain.grid.shape)[:, None] - 0.5)).all(axis=0)
-    ground = np.isfinite(terrain.elevation)
+    ground = np.isfinite(terrain.elevation) & np.isfinite(layer)
     total, weight = (
-        map_coordinates(layer, np.where(inside, at, 0), np.float64, order=1, mode="nearest")
-        for layer in (np.where(ground, getattr(terrain, name), 0), ground.view(np.uint8))
+        map_coordinates(part, np.where(inside, at, 0), np.float64, order=1, mode="nearest")
+        for part in (np.where(ground, layer, 0), ground.view(np.uint8))
     )
     values: Floats = total / np.where(inside & (weight > 0), weight, np.nan)
     return values

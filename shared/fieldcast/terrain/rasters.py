@@ -31,6 +31,17 @@ EDGE_PIXELS = 3
 LAT_LON = CRS.from_epsg(4326)
 
 
+class UnreadableRasterError(InputError):
+    """A file's bytes are no whole raster."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(
+            f"Cannot read {path} as a raster ({cause.rstrip('.')}); "
+            "it may be cut short or of another format. Fetch it again, or convert it to GeoTIFF."
+        )
+        self.path = path
+
+
 @dataclass(frozen=True)
 class Piece:
     """A part of a raster that is small enough to hold in memory."""
@@ -88,10 +99,7 @@ def open_raster(path: Path) -> Iterator[Any]:
                 )
             yield raster
     except (RasterioError, ProjError) as error:
-        raise InputError(
-            f"Cannot read {path} as a raster ({str(error.__cause__ or error).rstrip('.')}); "
-            "it may be cut short or of another format. Fetch it again, or convert it to GeoTIFF."
-        ) from None
+        raise UnreadableRasterError(path, str(error.__cause__ or error)) from None
 
 
 def pixel_of(raster: Any, lat: Floats, lon: Floats) -> tuple[Floats, Floats]:
@@ -123,12 +131,21 @@ def pieces(raster: Any, grid: Grid) -> Iterator[Piece]:
         return
     per_cell = float(np.nanmedian(np.hypot(np.diff(row, axis=0), np.diff(column, axis=0)) / np.diff(picks[0])[:, None]))
     step = max(1, int(per_cell / PIXELS_PER_CELL_SIDE))
+    sides = _either_side_of_seam(raster, column)
     for rows in _spans(row, raster.height, PIECE_PIXELS * step):
-        for columns in _spans(column, raster.width, PIECE_PIXELS * step):
+        for columns in (span for side in sides for span in _spans(side, raster.width, PIECE_PIXELS * step)):
             window = Window.from_slices(rows, columns)
             values = read_window(raster, window, step)
             thinning = Affine.scale(window.width / values.shape[1], window.height / values.shape[0])
             yield Piece(values, raster.window_transform(window) * thinning, raster.crs or LAT_LON, per_cell / step)
+
+
+def _either_side_of_seam(raster: Any, column: Floats) -> list[Floats]:
+    """A grid across the edge of a raster that circles the globe needs a part from each of its ends."""
+    if raster.crs and not raster.crs.is_geographic:
+        return [column]
+    turn = 360 / raster.res[0]
+    return [np.unwrap(column, period=turn) + turns * turn for turns in (-1, 0, 1)]
 
 
 def _spans(positions: Floats, size: int, length: int) -> list[tuple[int, int]]:

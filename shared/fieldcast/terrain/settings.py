@@ -33,7 +33,7 @@ def _box(box: Box) -> Box:
     order = "the order is west, south, east, north, in degrees"
     if not all(-180 <= lon <= 360 for lon in (west, east)):
         raise ValueError(f"{west:g} and {east:g} are not both longitudes; {order}")
-    if max(abs(south), abs(north)) > MAX_LATITUDE:
+    if not all(abs(lat) <= MAX_LATITUDE for lat in (south, north)):
         raise ValueError(f"latitudes {south:g} and {north:g} are not both within ±{MAX_LATITUDE}°; {order}")
     if south >= north:
         raise ValueError(f"south ({south:g}) is not below north ({north:g}); {order}")
@@ -42,7 +42,7 @@ def _box(box: Box) -> Box:
             f"from west ({west:g}) to east ({east:g}) is {width_degrees(box):g}°, and a map spans "
             f"more than 0° and at most {MAX_WIDTH_DEGREES}°; {order}"
         )
-    return west - 360 * (west > 180), south, east - 360 * (east > 180), north
+    return round(west - 360 * (west > 180), 9), south, round(east - 360 * (east > 180), 9), north
 
 
 def _resolution(metres: float) -> float:
@@ -53,6 +53,7 @@ def _resolution(metres: float) -> float:
     return metres
 
 
+CheckedBox = Annotated[Box, BeforeValidator(_four_edges), AfterValidator(_box)]
 RasterPaths = Annotated[
     tuple[RegionPath, ...], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
 ]
@@ -61,7 +62,7 @@ RasterPaths = Annotated[
 class GridSettings(Section):
     """The map: a box (west, south, east, north), a cell size in metres, and the ground's height and cover."""
 
-    bbox: Annotated[Box, BeforeValidator(_four_edges), AfterValidator(_box)]
+    bbox: CheckedBox
     resolution: Annotated[float, Field(strict=True), AfterValidator(_resolution)] = 500
     dem: RasterPaths = ()
     dem_unit: Literal["m", "ft"] | None = None
