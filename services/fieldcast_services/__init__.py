@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fieldcast_services.commands.backfill import backfill
+    from fieldcast_services.commands.demo import demo
     from fieldcast_services.commands.forecast import forecast
     from fieldcast_services.commands.hindcast import hindcast
+    from fieldcast_services.commands.init import init
     from fieldcast_services.commands.run import run
     from fieldcast_services.commands.train import train
 
-__all__ = ["backfill", "forecast", "hindcast", "run", "train"]
+__all__ = ["backfill", "demo", "forecast", "hindcast", "init", "run", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,7 @@ from fieldcast.simulation.region import write_simulated_region
 from fieldcast_schemas.manifest import Manifest
 from fieldcast_services.commands.forecast import forecast
 
-DAYS, STATIONS, LEADS, CELLS = 45, 36, 36, 200
+DAYS, STATIONS, LEADS, CELLS = 45, 36, 36, 196
 MARKER = "README.txt"
 ABOUT = """\
 Written by `fieldcast demo`. The hills are real; the weather, the model runs and the stations are SIMULATED.

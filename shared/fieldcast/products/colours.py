@@ -15,6 +15,8 @@ BLANK = "#dcdfe3"
 # A few extreme cells would otherwise take most of the scale.
 CLIPPED_PERCENT = 0.1
 SHADE_STRENGTH = 0.2
+# Near frost, the darkest colours are kept for at least these temperatures, so that 3 °C does not look hot.
+DEEP_BLUE_C, DEEP_RED_C = -3, 8
 # Flatter ground than this, in m/m, is not exaggerated to look like hills.
 GENTLE_SLOPE = 0.03
 
@@ -49,7 +51,8 @@ def colour_scale(variable: Variable, fields: Sequence[Floats]) -> ColourScale:
     if low < 0 < high:
         levels = np.linspace(low, high, 256)
         # The step at zero draws the frost line.
-        cold, warm = _part("Blues", 0.3 + 0.6 * levels / min(low, -3)), _part("YlOrRd", 0.8 * levels / max(high, 3))
+        cold = _part("Blues", 0.3 + 0.6 * levels / min(low, DEEP_BLUE_C))
+        warm = _part("YlOrRd", 0.8 * levels / max(high, DEEP_RED_C))
         return ColourScale(ListedColormap(np.where(levels[:, None] < 0, cold.colors, warm.colors)), norm, frost=True)
     if high <= 0:
         return ColourScale(_part("Blues", np.linspace(0.95, 0.1, 256)), norm, frost=True)

@@ -9,7 +9,7 @@ from fieldcast.arrays import Floats
 from fieldcast.terrain.grid import Grid
 
 INK = "#1c1c1c"
-PIXELS_PER_TICK = 120
+PIXELS_PER_TICK = 90
 
 
 def draw_frame(axes: Axes, grid: Grid, pixels: tuple[float, float], *, latitudes: bool) -> None:

@@ -19,32 +19,36 @@ from fieldcast.arrays import Floats
 from fieldcast.products.colours import BLANK, ColourScale, colour_scale, hill_shade, paint
 from fieldcast.products.map_frame import INK, draw_frame, draw_scale_bar
 from fieldcast.region import Region
+from fieldcast.terrain.copernicus import COPERNICUS_CREDIT
 from fieldcast.terrain.ground import Terrain
 from fieldcast.times import as_utc
 from fieldcast.variables import VARIABLES
 
 # The page is laid out in pixels, since matplotlib's automatic layout would take longer than all the drawing.
 DPI = 100
-WIDTH, MARGIN, GAP = 1600, 64, 24
-HEADER, LEGEND, NOTE_LINE = 142, 132, 24
-PANEL_WIDTH, MAX_PANEL_HEIGHT = (WIDTH - 2 * MARGIN - GAP) / 2, 820
-NOTE_CHARACTERS, MAX_NOTE_LINES = 165, 2
+MARGIN, GAP = 64, 24
+HEADER, LEGEND, NOTE_LINE = 142, 142, 24
+MAX_PANEL_WIDTH, MAX_PANEL_HEIGHT = 724, 860
+# Narrower columns would not hold the longest title or the legend.
+MIN_COLUMN_WIDTH = 560
+PIXELS_PER_CHARACTER_AND_POINT, MAX_NOTE_LINES = 0.77, 3
 MUTED, WARNING = "#555555", "#b3261e"
 
 
 class Page:
-    """A figure addressed in pixels from its top left corner."""
+    """A figure of two columns, addressed in pixels from its top left corner."""
 
-    def __init__(self, height: float) -> None:
-        self.height = math.ceil(height)
-        self.figure = Figure((WIDTH / DPI, self.height / DPI), DPI)
+    def __init__(self, column: float, height: float) -> None:
+        self.column, self.width, self.height = column, math.ceil(2 * (MARGIN + column) + GAP), math.ceil(height)
+        self.figure = Figure((self.width / DPI, self.height / DPI), DPI)
 
     def text(self, x: float, y: float, text: str, size: float, **style: object) -> None:
         options = {"color": INK, "parse_math": False, "size": size} | style
-        self.figure.text(x / WIDTH, 1 - y / self.height, text, options)
+        self.figure.text(x / self.width, 1 - y / self.height, text, options)
 
     def axes(self, x: float, y: float, width: float, height: float) -> Axes:
-        return self.figure.add_axes((x / WIDTH, 1 - (y + height) / self.height, width / WIDTH, height / self.height))
+        bottom = 1 - (y + height) / self.height
+        return self.figure.add_axes((x / self.width, bottom, width / self.width, height / self.height))
 
     def png(self, metadata: dict[str, str]) -> bytes:
         file = BytesIO()
@@ -69,10 +73,12 @@ def draw_map(
     `raw` and `value` have the grid's shape. `stations` has lat, lon, value (the forecast there) and observed.
     """
     grid = terrain.grid
-    zoom = min(PANEL_WIDTH / grid.width, MAX_PANEL_HEIGHT / grid.height)
+    zoom = min(MAX_PANEL_WIDTH / grid.width, MAX_PANEL_HEIGHT / grid.height)
     width, height = grid.width * zoom, grid.height * zoom
-    lines = [line for note in notes for line in textwrap.wrap(note, NOTE_CHARACTERS, max_lines=MAX_NOTE_LINES)]
-    page = Page(HEADER + height + LEGEND + NOTE_LINE * len(lines) + 8)
+    column = max(width, MIN_COLUMN_WIDTH)
+    credits = [COPERNICUS_CREDIT] if region.grid and not region.grid.dem else []
+    lines = [*_wrapped(notes, 2 * column, size=11.5, color=INK), *_wrapped(credits, 2 * column, size=9, color=MUTED)]
+    page = Page(column, HEADER + height + LEGEND + NOTE_LINE * len(lines) + 8)
     title, subtitle = _headings(region, variable, init_time, valid_time)
     _draw_header(page, title, subtitle, region.simulated)
 
@@ -84,7 +90,7 @@ def draw_map(
     shade = hill_shade(terrain.slope_north[shown], terrain.slope_east[shown])
     stations = _on_map(stations, terrain)
     for side, (name, field) in enumerate(zip(_panel_names(region), fields, strict=True)):
-        left = MARGIN + side * (PANEL_WIDTH + GAP) + (PANEL_WIDTH - width) / 2
+        left = MARGIN + side * (column + GAP) + (column - width) / 2
         page.text(left + width / 2, HEADER - 12, name, 14, weight="bold", ha="center")
         axes = page.axes(left, HEADER, width, height)
         extent = (-0.5, grid.width - 0.5, grid.height - 0.5, -0.5)
@@ -96,10 +102,16 @@ def draw_map(
             _draw_stations(axes, stations, scale)
 
     _draw_legend(page, HEADER + height + 52, scale, variable, stations, blank=bool(np.isnan(fields).any()))
-    for index, line in enumerate(lines):
-        page.text(MARGIN, HEADER + height + LEGEND + NOTE_LINE * index + 12, line, 11.5)
+    for index, (line, size, color) in enumerate(lines):
+        page.text(MARGIN, HEADER + height + LEGEND + NOTE_LINE * index + 12, line, size, color=color)
     label = "SIMULATED. " * region.simulated
-    return page.png({"Title": label + title, "Description": "\n".join([subtitle, *notes]), "Software": "Fieldcast"})
+    description = "\n".join([subtitle, *notes, *credits])
+    return page.png({"Title": label + title, "Description": description, "Software": "Fieldcast"})
+
+
+def _wrapped(notes: list[str], pixels: float, *, size: float, color: str) -> list[tuple[str, float, str]]:
+    characters = int(pixels / size / PIXELS_PER_CHARACTER_AND_POINT)
+    return [(line, size, color) for note in notes for line in textwrap.wrap(note, characters, max_lines=MAX_NOTE_LINES)]
 
 
 def _quantity(variable: str) -> str:
@@ -110,9 +122,10 @@ def _quantity(variable: str) -> str:
 def _headings(region: Region, variable: str, init_time: datetime, valid_time: datetime) -> tuple[str, str]:
     local = valid_time.astimezone(ZoneInfo(region.timezone))
     hours = (valid_time - init_time).total_seconds() / 3600
+    joint = " up to" if VARIABLES[variable].hourly in ("min", "max", "sum") else ","
     return (
-        f"{_quantity(variable)}, {local:%A} {local.day} {local:%B %Y, %H:%M %Z}",
-        f"{region.name}  ·  local time  ·  model run of {as_utc(init_time):%Y-%m-%d %H:%M} UTC, +{hours:g} h",
+        f"{_quantity(variable)}{joint} {local:%a} {local.day} {local:%b %Y, %H:%M %Z}",
+        f"{region.name}  ·  model run of {as_utc(init_time):%Y-%m-%d %H:%M} UTC, +{hours:g} h",
     )
 
 
@@ -130,8 +143,8 @@ def _draw_header(page: Page, title: str, subtitle: str, simulated: bool) -> None
     page.text(MARGIN, 82, subtitle, 12.5, color=MUTED)
     if simulated:
         badge = {"facecolor": WARNING, "edgecolor": "none", "pad": 6}
-        page.text(WIDTH - MARGIN - 8, 48, "SIMULATED", 17, color="white", weight="bold", ha="right", bbox=badge)
-        page.text(WIDTH - MARGIN, 82, "Made-up weather and stations", 12.5, color=WARNING, ha="right")
+        page.text(page.width - MARGIN - 8, 48, "SIMULATED", 17, color="white", weight="bold", ha="right", bbox=badge)
+        page.text(page.width - MARGIN, 82, "Made-up weather and stations", 12.5, color=WARNING, ha="right")
 
 
 def _on_map(stations: pd.DataFrame, terrain: Terrain) -> pd.DataFrame:
@@ -160,14 +173,14 @@ def _draw_legend(
     page: Page, top: float, scale: ColourScale, variable: str, stations: pd.DataFrame, *, blank: bool
 ) -> None:
     bar = Colorbar(
-        page.axes(MARGIN, top, PANEL_WIDTH, 20), cmap=scale.palette, norm=scale.norm, orientation="horizontal"
+        page.axes(MARGIN, top, page.column, 20), cmap=scale.palette, norm=scale.norm, orientation="horizontal"
     )
     bar.ax.tick_params(labelsize=11, colors=INK)
     if scale.frost:
         bar.ax.axvline(0, color=INK, linewidth=2)
     label = f"{_quantity(variable)} ({VARIABLES[variable].unit}){'; blue is below freezing' * scale.frost}"
-    page.text(MARGIN + PANEL_WIDTH / 2, top + 66, label, 11.5, ha="center")
-    marks = {True: ("o", "Stations with observations"), False: ("s", "Stations without observations")}
+    page.text(MARGIN + page.column / 2, top + 66, label, 11.5, ha="center")
+    marks = {True: ("o", "Stations corrected by their own readings"), False: ("s", "Stations without readings")}
     entries: list[Line2D | Patch] = [
         Line2D([], [], linestyle="", marker=marker, color=INK, markerfacecolor="white", label=f"{name} ({count})")
         for observed, (marker, name) in marks.items()
@@ -176,5 +189,5 @@ def _draw_legend(
     if blank:
         entries.append(Patch(facecolor=BLANK, edgecolor=MUTED, label="No forecast: no ground data, or no station near"))
     if entries:
-        corner = ((MARGIN + PANEL_WIDTH + GAP) / WIDTH, 1 - (top - 14) / page.height)
+        corner = ((MARGIN + page.column + GAP) / page.width, 1 - (top - 14) / page.height)
         page.figure.legend(handles=entries, loc="upper left", bbox_to_anchor=corner, frameon=False, fontsize=11.5)

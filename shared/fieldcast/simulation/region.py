@@ -1,6 +1,7 @@
 """A simulated region as the files that a user would bring: GRIB2, CSV, GeoTIFF and a region file."""
 
 import json
+import math
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -66,7 +67,7 @@ def write_simulated_region(
         days: Of history. Hourly readings go on until the last run's issue time, four hours after its start.
         leads: Hourly, from 1.
         runs_per_day: 1, 2 or 4.
-        cells: Along each side of the map; None for a region without a map.
+        cells: Along each side of the map, as nearly as cells of whole metres allow; None for a region without a map.
         stations: How many. `sensors` names those at fault.
         seed: Chooses the weather and the stations' places.
         name: The region's name.
@@ -105,6 +106,6 @@ def write_simulated_region(
     return folder / "region.toml"
 
 
-def _resolution(cells: int) -> float:
+def _resolution(cells: int) -> int:
     fine = grid_for(GridSettings(bbox=BOX, resolution=10))
-    return float(np.ceil(100 * max(fine.shape) / cells) / 10)
+    return math.ceil(10 * max(fine.shape) / cells)

@@ -14,7 +14,7 @@ from fieldcast.variables import STANDARD_LAPSE_C_PER_M
 LAT, LON, REFERENCE_M = 36.6, -84.25, 500
 MEAN_C, DAILY_SWING_C, POOL_C = 11.0, 6.5, 7.0
 MODEL_WARM_BIAS_C, MODEL_SWING_SHARE, MODEL_WIND_FACTOR = 0.8, 0.8, 1.25
-FROST_NIGHT_AIR_C = 7.6
+FROST_NIGHT_AIR_C = 6.2
 
 
 def regional_weather(times: pd.DatetimeIndex, frost_night: pd.Timestamp, random: np.random.Generator) -> pd.DataFrame:
