@@ -4,16 +4,15 @@ import asyncio
 import json
 from os import environ
 
-from aiokafka import AIOKafkaConsumer
-from aiokafka.helpers import create_ssl_context
+import aiokafka.helpers
 
 
 async def main():
-    async with AIOKafkaConsumer(
+    async with aiokafka.AIOKafkaConsumer(
         environ.get("FIELDCAST_KAFKA_PREFIX", "") + "fieldcast.forecasts.v1",
         bootstrap_servers=environ["FIELDCAST_KAFKA_SERVERS"].split(","),
         security_protocol="SASL_PLAINTEXT" if environ.get("FIELDCAST_KAFKA_TLS") == "false" else "SASL_SSL",
-        ssl_context=create_ssl_context(cafile=environ.get("FIELDCAST_KAFKA_CA_FILE")),
+        ssl_context=aiokafka.helpers.create_ssl_context(cafile=environ.get("FIELDCAST_KAFKA_CA_FILE")),
         sasl_plain_username=environ["FIELDCAST_KAFKA_USERNAME"],
         sasl_plain_password=environ["FIELDCAST_KAFKA_PASSWORD"],
         auto_offset_reset="earliest",

@@ -119,7 +119,6 @@ class Stack:
 
     def _has_published(self, docker: bool) -> bool:
         from fieldcast.manifests import latest_manifest
-
         from fieldcast.store.opening import open_store
         from fieldcast_services.runtime.regions import load_regions
 

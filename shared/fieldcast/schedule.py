@@ -33,7 +33,6 @@ def due(
     if not runs:
         return []
     oldest = issue_from or max(runs[-1] - catch_up, min(_start(region, store, runs[-1]), runs[-1]))
-    # Later issues of a run, with newer observations, belong in this list.
     issues = [(run, region.forecast.issue_time(run)) for run in runs if run >= oldest]
     done = {(key.init_time, key.issue_time) for key in published(store, region.name, oldest, now)}
     return [

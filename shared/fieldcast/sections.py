@@ -1,5 +1,6 @@
 """The parts that the region file's sections are made of."""
 
+import re
 from datetime import timedelta
 from difflib import get_close_matches
 from pathlib import Path
@@ -41,7 +42,10 @@ def _duration(given: Any) -> Any:
     # pandas reads a bare number as nanoseconds, and pydantic as seconds; the user meant neither.
     if isinstance(given, int | float) or (isinstance(given, str) and not any(map(str.isalpha, given))):
         raise ValueError(f'{given} has no unit; write it like "4h" or "90min"')
-    return pd.Timedelta(given.lower() if given[0] != "P" else given) if isinstance(given, str) else given
+    if not isinstance(given, str):
+        return given
+    # pandas wants days as "D", and every other unit in lower case.
+    return pd.Timedelta(given if given[0] == "P" else re.sub(r"(?<![a-z])d(?![a-z])", "D", given.lower()))
 
 
 def _variable(name: str) -> str:

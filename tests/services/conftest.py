@@ -9,10 +9,12 @@ from fieldcast.store.opening import open_store
 from fieldcast_services.commands.topics import create_topics
 from infra.deployment import FIELDCAST, Deployment
 
+FULL = os.environ.get("FIELDCAST_TEST_FAULTS") == "full"
 QUICK = {
     "FIELDCAST_CHECK_INTERVAL": "1s",
     "FIELDCAST_POLL_INTERVAL": "5s",
     "FIELDCAST_SESSION_TIMEOUT": "6s",
+    "FIELDCAST_DEM_URL": "off",
     "OMP_NUM_THREADS": "1",
 }
 

@@ -30,6 +30,11 @@ def wait_for_output(script):
     wait_for(lambda: script in outputs(), f"the output of {script}", every=0.3)
 
 
+def notes():
+    """Return each committed offset, with its count of workers that started on it and did not come back."""
+    return list(wire.offsets(STAGE).values())
+
+
 @pytest.fixture
 def stage(deploy):
     return deploy("scripted.py")
@@ -144,29 +149,40 @@ def test_sigterm_releases_a_long_job_without_counting_against_it(stage, tmp_path
     wire.send(job(slow))
     replica.wait_until(lambda: replica.events("started"), "start of the job")
     assert replica.stop() == 0
-    offsets = wire.on_bus(lambda bus: bus.admin.list_consumer_group_offsets(bus.named(f"fieldcast.{STAGE}")))
-    assert list(offsets.values()) == [(0, "0")]
+    assert notes() == [(0, "0")]
 
     (tmp_path / "go").touch()
     stage.revive()
     wait_for_output(slow)
 
 
-def test_deaths_during_an_outage_do_not_count_against_a_message(stage, s3_server):
-    replica = stage.add(STAGE)
+def test_an_outage_of_the_store_is_waited_out_and_counts_against_no_message(stage, tmp_path):
+    # A folder, since S3 takes half a minute to stop and start. test_faults.py stops the real one.
+    folder = tmp_path / "store"
+    replica = stage.add(STAGE, FIELDCAST_STORE=str(folder))
     replica.wait_until(lambda: replica.ready, "readiness")
-    s3_server.stop()
-    try:
-        wire.send(job("read:format.json"))
-        wait_for(lambda: len(replica.events("waiting")) > 4, "more tries than a failing message gets")
-        offsets = lambda bus: bus.admin.list_consumer_group_offsets(bus.named(f"fieldcast.{STAGE}"))  # noqa: E731
-        wait_for(lambda: list(wire.on_bus(offsets).values()) == [(0, "0")], "the start to be taken back")
-        assert replica.get("/healthz").status_code == 200
-        assert "Cannot use s3://" in replica.get("/readyz").text
-    finally:
-        s3_server.start()
+    folder.rename(tmp_path / "away")
+    folder.symlink_to(folder)
+
+    wire.send(job("read:format.json"))
+    wait_for(lambda: len(replica.events("waiting")) > 3, "more tries than a failing message gets")
+    wait_for(lambda: notes() == [(0, "0")], "the start to be taken back")
+    assert replica.get("/healthz").status_code == 200
+    assert "Cannot use the store" in replica.get("/readyz").text
+
+    (tmp_path / "link").symlink_to(tmp_path / "away")
+    (tmp_path / "link").replace(folder)
     wait_for_output("read:format.json")
     assert replica.ready
+    assert list_letters() == []
+
+
+def test_commits_that_kafka_refuses_do_not_count_as_deaths(stage):
+    stage.add(STAGE)
+    wire.send(job("unseated:3"), job("next", 1))
+
+    wait_for_output("next")
+    assert outputs() == ["unseated:3"] * 4 + ["next"]
     assert list_letters() == []
 
 

@@ -1,14 +1,12 @@
 """What an outside program sees of the topics, and can put on them."""
 
 import asyncio
-import json
 import os
 import re
 import subprocess
 
 from aiokafka import TopicPartition
 
-from fieldcast_schemas.topics import key_of
 from fieldcast_services.runtime.bus import connected
 from fieldcast_services.runtime.dead_letters import records
 from infra.deployment import FIELDCAST
@@ -41,16 +39,20 @@ def send(*outgoing):
     on_bus(work)
 
 
-def altered(message, **changes):
-    """Return a message with other JSON fields, on its own partition."""
-    return type(message), key_of(message), json.dumps(message.model_dump(mode="json") | changes).encode()
+def offsets(service):
+    return on_bus(lambda bus: bus.admin.list_consumer_group_offsets(bus.named(f"fieldcast.{service}")))
 
 
 def committed(service, record):
     """Return whether a service's group has passed a record."""
     partition = TopicPartition(record.topic, record.partition)
-    offsets = on_bus(lambda bus: bus.admin.list_consumer_group_offsets(bus.named(f"fieldcast.{service}")))
-    return partition in offsets and offsets[partition].offset > record.offset
+    return offsets(service).get(partition, (0,))[0] > record.offset
+
+
+def caught_up(service, kind):
+    """Return whether a service's group has passed all that its topic holds."""
+    ends = {TopicPartition(record.topic, record.partition): record.offset + 1 for record in read(kind)}
+    return ends == {partition: found.offset for partition, found in offsets(service).items()}
 
 
 def metric(replica, name):

@@ -52,7 +52,7 @@ def _issue(due: RunDue, context: Context) -> list[Message]:
     region = context.region(due.region)
     if awaits_poll(region, context.store, due.issue_time):
         station_feeder.handle(PollDue(region=region.name, time=context.now()), context)
-    train_if_due(region, context.store, due.issue_time)
+    train_if_due(region, context.store, due.init_time)
     forecast = run_pipeline(due, context)
     log.info("published", model=forecast.model_version, degraded=[lack.code for lack in forecast.degraded])
     return [forecast]

@@ -6,24 +6,26 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from structlog.contextvars import bound_contextvars
 
 from fieldcast.errors import StoreUnavailableError
 from fieldcast.region import Region
+from fieldcast.retention import prune_maps
 from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import PollDue
 from fieldcast_services.context import Context
 from fieldcast_services.runtime import monitor
-from fieldcast_services.runtime.logs import about, log_failure
+from fieldcast_services.runtime.logs import about, log, log_failure
 from fieldcast_services.runtime.settings import RuntimeSettings
 
 Handler = Callable[[Any, Context], list[Message]]
 
 # A run that the archive never gets is asked for every 16 checks at most.
 MOST_DOUBLINGS = 4
+PRUNE_INTERVAL = timedelta(hours=1)
 
 
 @dataclass
@@ -106,10 +108,9 @@ class Runs(Agenda):
     """Each run that the schedule names is handed on once. A restart repeats those still unpublished, harmlessly."""
 
     _rests: dict[str, dict[str, _Rest]] = field(default_factory=dict)
+    _pruned: dict[str, datetime] = field(default_factory=dict)
 
     def _due(self, region: Region, now: datetime) -> list[Message]:
-        from fieldcast.retention import prune_maps
-
         from fieldcast.nwp.runs import sync_local
         from fieldcast.schedule import due
 
@@ -120,9 +121,15 @@ class Runs(Agenda):
         if ready:
             # A region's own files are its history, which the trainer and the features need before the first issue.
             sync_local(region, store)
-            with _survived("cannot prune maps"):
-                prune_maps(store, region.name, now, settings.map_retention)
+        with _survived("cannot prune maps"):
+            self._prune(region, now)
         return ready
+
+    def _prune(self, region: Region, now: datetime) -> None:
+        if region.name not in self._pruned or now - self._pruned[region.name] >= PRUNE_INTERVAL:
+            self._pruned[region.name] = now
+            if files := prune_maps(self.context.store, region.name, now, self.settings.map_retention):
+                log.info("pruned maps", files=files)
 
     def _settle(self, task: Message, *, succeeded: bool) -> None:
         rests = self._rests[task.region]

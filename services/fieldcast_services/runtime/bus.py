@@ -8,7 +8,7 @@ from typing import Any
 
 from aiokafka import ConsumerRecord
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
-from faststream.kafka import KafkaBroker
+from faststream.kafka import KafkaBroker, Topic
 from faststream.kafka.message import FAKE_CONSUMER, KafkaMessage
 from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
 
@@ -20,6 +20,12 @@ from fieldcast_schemas.topics import INTERNAL, PUBLIC, headers_of, key_of
 
 LOGINS: dict[str, Any] = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
 TOPICS = [*(kind.topic for kind in (*INTERNAL, *PUBLIC)), DeadLetter.topic]
+
+# FastStream gives its logger a handler of its own, whose lines are neither JSON nor cleared of secrets.
+faststream_log = logging.getLogger("faststream")
+faststream_log.handlers.clear()
+faststream_log.propagate = True
+faststream_log.setLevel(logging.WARNING)
 
 
 def _security(settings: KafkaSettings) -> BaseSecurity:
@@ -52,8 +58,7 @@ class Bus:
             parser=_parse,
             decoder=_decode,
             apply_types=False,
-            allow_auto_create_topics=False,
-            logger=logging.getLogger("faststream"),
+            logger=faststream_log,
             log_level=logging.DEBUG,
         )
 
@@ -65,6 +70,10 @@ class Bus:
     def named(self, name: str) -> str:
         """Return a topic's or a group's name in this deployment."""
         return self.settings.prefix + name
+
+    def subscriber(self, topic: str, **options: Any) -> Any:
+        """Return a FastStream subscriber that neither creates its topic nor replies."""
+        return self.broker.subscriber(Topic(self.named(topic), declare=False), no_reply=True, **options)
 
     @contextmanager
     def reached(self) -> Iterator[None]:

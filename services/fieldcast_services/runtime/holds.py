@@ -9,6 +9,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from fieldcast.errors import StoreUnavailableError
+from fieldcast.models.promotions import training_is_due
 from fieldcast.schedule import awaits_poll
 from fieldcast.store.base import day_prefix
 from fieldcast.times import stamp
@@ -28,14 +29,14 @@ class Holds:
     def __init__(self, context: Context, bus: Bus, worker: Worker) -> None:
         self.context, self.worker = context, worker
         self._polled = asyncio.Event()
-        bus.broker.subscriber(bus.named(ObservationsReady.topic), no_reply=True)(self._hear)
+        bus.subscriber(ObservationsReady.topic)(self._hear)
 
     async def for_poll(self, run: NwpReady, announced: datetime) -> None:
         """Return once the stations were polled after the issue time."""
         await self._while(_awaits_poll, run, announced + self.worker.settings.poll_grace, "station poll")
 
     async def for_poll_and_training(self, run: NwpReady, announced: datetime) -> None:
-        """Return once the trainer, too, has done what is due at the issue time."""
+        """Return once the trainer, too, has done what is due for this run."""
         await self.for_poll(run, announced)
         await self._while(_awaits_training, run, announced + self.worker.settings.training_grace, "trainer")
 
@@ -58,23 +59,23 @@ class Holds:
 
 
 def train(run: NwpReady, context: Context) -> list[Message]:
-    """The trainer's handler. A training that is due and gives no model leaves a mark, so that nobody waits for it."""
+    """The trainer's handler. It leaves a mark, so that nobody waits for a training that failed or fell due later."""
     from fieldcast_services.trainer import train_if_due
 
     try:
-        train_if_due(context.region(run.region), context.store, run.issue_time)
+        if card := train_if_due(context.region(run.region), context.store, run.init_time):
+            log.info("trained", model=card.version)
     except StoreUnavailableError:
         raise
     except Exception:
         context.store.create(_mark(run), b"")
         raise
-    if _awaits_training(run, context):
-        context.store.create(_mark(run), b"")
+    context.store.create(_mark(run), b"")
     return []
 
 
 def _mark(run: NwpReady) -> str:
-    return f"{day_prefix(run.region, 'untrained', run.issue_time)}/{stamp(run.issue_time)}"
+    return f"{day_prefix(run.region, 'trainer', run.init_time)}/{stamp(run.init_time)}"
 
 
 def _awaits_poll(run: NwpReady, context: Context) -> bool:
@@ -82,8 +83,6 @@ def _awaits_poll(run: NwpReady, context: Context) -> bool:
 
 
 def _awaits_training(run: NwpReady, context: Context) -> bool:
-    from fieldcast.models.versions import training_is_due
-
-    if not training_is_due(context.region(run.region), context.store, run.issue_time):
+    if _mark(run) in context.store.children(_mark(run).rpartition("/")[0]):
         return False
-    return _mark(run) not in context.store.children(_mark(run).rpartition("/")[0])
+    return training_is_due(context.region(run.region), context.store, run.init_time)

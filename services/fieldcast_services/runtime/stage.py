@@ -46,10 +46,11 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
         self.context, self.bus, self.worker = context, bus, worker
         self.group = bus.named(f"fieldcast.{name}")
         self.busy = asyncio.Lock()
+        self._last_claims: dict[int, Claim] = {}
         session_ms = int(worker.settings.session_timeout.total_seconds() * 1000)
         job_ms = int(worker.settings.job_timeout.total_seconds() * 1000)
-        self.subscriber = bus.broker.subscriber(
-            bus.named(kind.topic),
+        self.subscriber = bus.subscriber(
+            kind.topic,
             group_id=self.group,
             ack_policy=AckPolicy.MANUAL,
             auto_offset_reset="earliest",
@@ -58,7 +59,6 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
             max_poll_interval_ms=job_ms + session_ms,
             rebalance_timeout_ms=job_ms + session_ms,
             listener=self,
-            no_reply=True,
         )
         self.subscriber(self._receive)
 
@@ -92,7 +92,7 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
         record = claim.record
         if self.worker.stopping.is_set():
             raise ReleasedError
-        await self.worker.patiently(claim.count_deaths)
+        await self._count_deaths(claim)
         if claim.partition not in claim.consumer.assignment():
             raise ReleasedError
         monitor.LAG.labels(record.partition).set(
@@ -106,6 +106,15 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
             if cause := await self._attempts(claim, message):
                 await self._give_up(record, message.region, cause)
         return None
+
+    async def _count_deaths(self, claim: Claim) -> None:
+        last = self._last_claims.get(claim.record.partition)
+        if last and last.record.offset == claim.record.offset:
+            # This worker lived through the record. An outage or a rebalance may have kept it from saying so.
+            claim.deaths = last.deaths
+        else:
+            await self.worker.patiently(claim.count_deaths)
+        self._last_claims[claim.record.partition] = claim
 
     def _read(self, record: ConsumerRecord) -> Message:
         if len(record.value or b"") > dead_letters.MAX_BODY_BYTES:
@@ -139,11 +148,11 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
         with monitor.measured(message):
             try:
                 outputs = await self.worker.do(self.handle, message, self.context)
+                for output in outputs:
+                    await self.worker.patiently(partial(self.bus.announce, output))
             except Exception:
                 await claim.take_back()
                 raise
-            for output in outputs:
-                await self.worker.patiently(partial(self.bus.announce, output))
 
     async def _give_up(self, record: ConsumerRecord, region: str | None, cause: str) -> None:
         letter = dead_letters.letter_for(record, self.name, self.kind.topic, region, cause)
