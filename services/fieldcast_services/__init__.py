@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fieldcast_services.commands.backfill import backfill
+    from fieldcast_services.commands.check import check
     from fieldcast_services.commands.demo import demo
     from fieldcast_services.commands.forecast import forecast
     from fieldcast_services.commands.hindcast import hindcast
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from fieldcast_services.commands.run import run
     from fieldcast_services.commands.train import train
 
-__all__ = ["backfill", "demo", "forecast", "hindcast", "init", "run", "train"]
+__all__ = ["backfill", "check", "demo", "forecast", "hindcast", "init", "run", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import numpy as np
 import pandas as pd
 
 from fieldcast.arrays import UTC_TIME, Floats, Times
@@ -47,7 +48,7 @@ def _rows(table: Table, targets: list[str], listed: pd.Index) -> pd.DataFrame:
     if (places < 0).any():
         raise table.bad_cell(station, places < 0, "is not in the station list. Add it there, or remove its rows.")
     init_times, valid_times = read_times(table, init, [station]), read_times(table, valid, [station, init])
-    if (wrong := (valid_times < init_times) | (valid_times - init_times > LONGEST_LEAD)).any():
+    if (wrong := (valid_times < init_times) | (valid_times - init_times > np.timedelta64(LONGEST_LEAD))).any():
         raise table.bad_cell(
             valid, wrong, f"is not within {LONGEST_LEAD.days} days after its init_time. Are the two columns swapped?"
         )

@@ -23,10 +23,9 @@ class Format:
     name: str
     table: Table
     columns: dict[str, str] = field(default_factory=dict)
-    """For each variable, a pattern for its heading in lower case without punctuation; earlier alternatives win."""
+    """For each variable, patterns for its heading in lower case without punctuation, between spaces; the first wins."""
     units: dict[str, str] = field(default_factory=dict)
     timezone: str | None = None
-    date_order: str | None = None
     missing: tuple[float, ...] = ()
     flags: dict[str, str] = field(default_factory=dict)
     tally: Tally = Tally.LAST_READING
@@ -42,9 +41,9 @@ def _new_york(table: Table, names: set[str]) -> Format | None:
     if not any(re.match("precipincremental|avgwindspeed(merge|prop|sonic)", name) for name in names):
         return None
     columns = {
-        "wind_speed": "avgwindspeedmerge|avgwindspeedsonic|avgwindspeedprop",
-        "wind_gust": "maxwindspeedmerge|maxwindspeedsonic|maxwindspeedprop",
-        "wind_direction": "winddirectionmerge|winddirectionsonic|winddirectionprop",
+        "wind_speed": "avgwindspeedmerge avgwindspeedsonic avgwindspeedprop",
+        "wind_gust": "maxwindspeedmerge maxwindspeedsonic maxwindspeedprop",
+        "wind_direction": "winddirectionmerge winddirectionsonic winddirectionprop",
         "precipitation": "precipincremental",
     }
     return Format("New York State Mesonet", table, columns)
@@ -53,14 +52,25 @@ def _new_york(table: Table, names: set[str]) -> Format | None:
 def _iem(table: Table, names: set[str]) -> Format | None:
     if "station" not in names or not names & {"valid", "validutc"} or not names & {"tmpf", "tmpc", "sknt", "p01i"}:
         return None
-    imperial = {"temperature": "tmpf", "dew_point": "dwpf", "wind_speed": "sknt", "precipitation": "p01i"}
-    columns = {"temperature": "tmpf|tmpc", "dew_point": "dwpf|dwpc", "precipitation": "p01i|p01m", "wind_speed": "sknt"}
-    units = {"tmpf": "degF", "dwpf": "degF", "sknt": "knots", "p01i": "in"}
+    columns = {
+        "temperature": "tmpf tmpc",
+        "dew_point": "dwpf dwpc",
+        "relative_humidity": "relh",
+        "wind_speed": "sknt sped",
+        "wind_gust": "gust gustmph",
+        "wind_direction": "drct",
+        "precipitation": "p01i p01m",
+        "sea_level_pressure": "mslp",
+    }
+    units = {"tmpf": "degF", "dwpf": "degF", "sknt": "kt", "gust": "kt", "sped": "mph", "gustmph": "mph", "p01i": "in"}
+    present = {
+        variable: next((h for h in headings.split() if h in names), "") for variable, headings in columns.items()
+    }
     return Format(
         "IEM ASOS",
         table,
-        columns | {"relative_humidity": "relh", "wind_direction": "drct", "sea_level_pressure": "mslp"},
-        {variable: units[name] for variable, name in imperial.items() if name in names},
+        columns,
+        {variable: units[heading] for variable, heading in present.items() if heading in units},
         timezone="UTC" if _agrees_with_metars(table) else None,
         tally=Tally.HOURLY_REPORT,
     )
@@ -121,12 +131,12 @@ def _campbell(table: Table, names: set[str]) -> Format | None:
         return None
     air, speed = "(?:air(?:t|temp)[cf]?|temp[cf]?|t107[cf])", "(?:ws|windspeed)(?:ms|mph|kph|knots)?"
     columns = {
-        "temperature": f"{air}|{air}avg",
+        "temperature": f"{air} {air}avg",
         "temperature_min": f"{air}min",
         "temperature_max": f"{air}max",
         "dew_point": "(?:dp|td|dewpt|dewpoint)[cf]?(?:avg)?",
-        "relative_humidity": "rh|rhavg",
-        "wind_speed": f"{speed}avg|{speed}swvt|{speed}",
+        "relative_humidity": "rh rhavg",
+        "wind_speed": f"{speed}avg {speed}swvt {speed}",
         "wind_gust": f"{speed}max",
         "wind_direction": "winddir(?:d1wvt)?",
         "precipitation": "rain(?:mm|in)?tot",

@@ -4,10 +4,9 @@ Two properties make a hindcast equal a live run. The rows known at a time do not
 no row depends on readings more than LOOKBACK before it.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from datetime import timedelta
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -15,15 +14,16 @@ import pandas as pd
 from fieldcast.arrays import UTC_TIME, Ints, Mask
 from fieldcast.stations.ids import positions
 from fieldcast.stations.long_table import FLAGS, microseconds
-from fieldcast.stations.quality.neighbours import Network, check_neighbours, network_of
+from fieldcast.stations.quality.departures import judge
+from fieldcast.stations.quality.neighbours import Network, compare, network_of
 from fieldcast.stations.quality.sensor import check_readings, jumps
-from fieldcast.stations.quality.verdicts import NETWORK_REASONS, REJECTED, Reason, Unchecked
-from fieldcast.stations.rules import Hours, from_running_totals, over_hour, top_of_hour
+from fieldcast.stations.quality.verdicts import NETWORK_REASONS, OF_WHOLE_HOURS, REJECTED, Reason, Unchecked
+from fieldcast.stations.rules import Hours, from_running_totals, hours_fed, over_hour, top_of_hour
 from fieldcast.stations.timeline import DAY, MINUTE, Rows, later, place, seconds_of, station_of
 from fieldcast.variables import VARIABLES, Variable
 
 LOOKBACK = timedelta(days=14)
-OWN_EXTREMES_OVER = 3 * DAY
+OWN_EXTREMES_OVER = 2 * DAY
 """A station that reported a minimum or maximum itself within this time gets none derived for it."""
 CONSISTENCY_SLACK = 1.0
 _BLOCK_READINGS = 2**19
@@ -42,26 +42,64 @@ def hourly(readings: pd.DataFrame, stations: pd.DataFrame, variables: Iterable[s
         stations: The station list, with elevations filled.
         variables: Those to return.
     """
-    network = network_of(stations)
-
-    @cache
-    def checked(name: str) -> Hours:
-        variable = VARIABLES[name]
-        blocks = [_by_rule(block, variable) for block in _blocks(readings, stations.index, variable)]
-        hours = Hours(*(np.concatenate([getattr(block, field.name) for block in blocks]) for field in fields(Hours)))
-        if len(hours.at):
-            hours = _checked_in_time_and_space(hours, network, variable)
-            if variable.checks.at_most:
-                hours = _checked_against(hours, checked(variable.checks.at_most))
-        return hours
-
-    names = sorted(set(variables))
+    checked, names = _checker(readings, stations), sorted(set(variables))
     return _as_table([checked(name) for name in names], names, stations.index)
+
+
+def flagged_readings(readings: pd.DataFrame, stations: pd.DataFrame, variables: Iterable[str]) -> pd.DataFrame:
+    """Return each reading at its own time and with its own value, in the columns of `hourly` but for `known_at`.
+
+    A reading that goes into an hourly value shares that value's verdict from the checks of whole hours.
+    """
+    checked, names = _checker(readings, stations), sorted(set(variables))
+    flagged = [_flagged(readings, stations.index, VARIABLES[name], checked(name)) for name in names]
+    return _as_table(flagged, names, stations.index).drop(columns="known_at")
 
 
 def usable(table: pd.DataFrame) -> pd.DataFrame:
     """Return the good and suspect rows."""
     return table[table["flag"].isin(FLAGS[:2])]
+
+
+def _checker(readings: pd.DataFrame, stations: pd.DataFrame) -> Callable[[str], Hours]:
+    network, done = network_of(stations), dict[str, Hours]()
+
+    def checked(name: str) -> Hours:
+        bound = VARIABLES[name].checks.at_most
+        for each in filter(None, (bound, name)):
+            if each not in done:
+                done[each] = _checked_hours(readings, stations.index, network, VARIABLES[each])
+        return _checked_against(done[name], done[bound]) if bound else done[name]
+
+    return checked
+
+
+def _checked_hours(readings: pd.DataFrame, listed: pd.Index, network: Network, variable: Variable) -> Hours:
+    hours = Hours.joined([_by_rule(block, variable) for block in _blocks(readings, listed, variable)])
+    return _checked_in_time_and_space(hours, network, variable)
+
+
+def _flagged(readings: pd.DataFrame, listed: pd.Index, variable: Variable, hours: Hours) -> Rows:
+    checks, blocks = variable.checks, []
+    hourly_checks = np.int8(
+        Unchecked.JUMP * bool(checks.jump)
+        | Unchecked.NEIGHBOURS * bool(checks.neighbours)
+        | Unchecked.CONSISTENCY * bool(checks.at_most)
+    )
+    at = np.append(hours.at, -2)
+    reason = np.append(hours.reason * np.isin(hours.reason, OF_WHOLE_HOURS), np.int8(0))
+    unchecked = np.append(hours.unchecked & hourly_checks, hourly_checks)
+    for given, tally, _ in _blocks(readings, listed, replace(variable, extreme_of=None)):
+        rows, hour = _checked_readings(given, tally, variable), hours_fed(given.at, variable.hourly)
+        fed = np.searchsorted(hours.at, hour)
+        fed[at[fed] != hour] = -1
+        worst = np.maximum(rows.reason, reason[fed])
+        blocks.append(replace(given, reason=worst, unchecked=rows.unchecked | unchecked[fed]))
+    return Rows.joined(blocks)
+
+
+def _checked_readings(readings: Rows, tally: Ints, variable: Variable) -> Rows:
+    return check_readings(from_running_totals(readings, tally) if tally.any() else readings, variable)
 
 
 def _blocks(readings: pd.DataFrame, listed: pd.Index, variable: Variable) -> Iterator[tuple[Rows, Ints, Mask]]:
@@ -99,26 +137,28 @@ def _series(readings: pd.DataFrame, listed: pd.Index, name: str) -> tuple[Ints, 
 def _by_rule(block: tuple[Rows, Ints, Mask], variable: Variable) -> Hours:
     readings, tally, borrowed = block
     if not len(readings.at):
-        return Hours(*(getattr(readings, field.name) for field in fields(Rows)), readings.value)
-    if tally.any():
-        readings = from_running_totals(readings, tally)
-    readings = check_readings(readings, variable)
+        return Hours(**vars(readings), step=readings.value)
+    readings = _checked_readings(readings, tally, variable)
     return top_of_hour(readings) if variable.hourly == "top" else over_hour(readings, variable.hourly, tally, borrowed)
 
 
 def _checked_in_time_and_space(hours: Hours, network: Network, variable: Variable) -> Hours:
-    reason, unchecked = hours.reason.copy(), hours.unchecked.copy()
+    reason, unchecked, wait = hours.reason.copy(), hours.unchecked.copy(), hours.wait.copy()
     rows = np.flatnonzero(reason < REJECTED)
-    accepted, shared = hours.take(rows), np.zeros(len(rows), bool)
+    accepted, borne_out = hours.take(rows), np.zeros(len(rows), bool)
     if variable.checks.neighbours and rows.size:
-        verdict, compared, shared = check_neighbours(accepted, network, variable)
+        seen = compare(accepted, network, variable)
+        verdict, held = judge(accepted, seen, variable.checks.neighbours)
+        # A jump is believed if the neighbours make it too, or if it brings a faulty sensor back to them.
+        borne_out = seen.shared | (np.abs(seen.departure) < np.abs(seen.change) / 4)
         reason[rows] = np.maximum(reason[rows], verdict)
-        unchecked[rows[~compared]] |= Unchecked.NEIGHBOURS.value
+        wait[rows] += held
+        unchecked[rows[np.isnan(seen.departure)]] |= Unchecked.NEIGHBOURS.value
     if variable.checks.jump:
         jumped, compared = jumps(accepted, variable.checks.jump)
-        reason[rows] = np.maximum(reason[rows], jumped * np.where(shared, Reason.UNUSUAL, Reason.JUMP))
+        reason[rows] = np.maximum(reason[rows], jumped * np.where(borne_out, Reason.UNUSUAL, Reason.JUMP))
         unchecked[rows[~compared]] |= Unchecked.JUMP.value
-    return replace(hours, reason=reason, unchecked=unchecked)
+    return replace(hours, reason=reason, unchecked=unchecked, wait=wait)
 
 
 def _checked_against(hours: Hours, bounds: Hours) -> Hours:
@@ -135,7 +175,7 @@ def _checked_against(hours: Hours, bounds: Hours) -> Hours:
     )
 
 
-def _as_table(variables: list[Hours], names: list[str], listed: pd.Index) -> pd.DataFrame:
+def _as_table(variables: Sequence[Rows], names: list[str], listed: pd.Index) -> pd.DataFrame:
     at, value, reason, unchecked, wait = (
         np.concatenate([getattr(hours, field.name) for hours in variables] or [np.empty(0, np.int32)])
         for field in fields(Rows)

@@ -34,7 +34,8 @@ def positions(ids: Iterable[str], listed: pd.Index) -> Ints:
     exact = listed.get_indexer(ids)
     loose = pd.Series(np.arange(len(listed)), [_loosely(name) for name in listed])
     loose = loose[~loose.index.duplicated(keep=False)]
-    return np.where(exact >= 0, exact, loose.reindex([_loosely(name) for name in ids], fill_value=-1).to_numpy(int))
+    alike: Ints = loose.reindex([_loosely(name) for name in ids], fill_value=-1).to_numpy(int)
+    return np.asarray(np.where(exact >= 0, exact, alike))
 
 
 def _loosely(name: str) -> str:

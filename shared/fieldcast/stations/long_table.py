@@ -1,10 +1,10 @@
 """Readings as one long table: a row for each station, variable and time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from enum import IntEnum
 from math import ceil
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,22 @@ class Tally(IntEnum):
     ANY_RESET = 1
     MIDNIGHT_UTC = 2
     HOURLY_REPORT = 3
+
+
+class ReadAs(NamedTuple):
+    """How a column or a sensor was understood."""
+
+    variable: str
+    format: str
+    heading: str
+    unit: str
+
+
+class ColumnRead(NamedTuple):
+    """The readings of one column or sensor."""
+
+    readings: pd.DataFrame
+    read_as: ReadAs
 
 
 def as_readings(
@@ -72,6 +88,11 @@ def combine(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         for name, dtype in tables[0].dtypes.items()
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def understood(columns: Iterable[ColumnRead]) -> list[tuple[ReadAs, list[str]]]:
+    """Return how each column that has readings was understood, and its stations."""
+    return [(read_as, list(readings["station"].unique())) for readings, read_as in columns if len(readings)]
 
 
 def microseconds(readings: pd.DataFrame) -> Ints:

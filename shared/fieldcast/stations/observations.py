@@ -1,7 +1,7 @@
 """From a file of observations to readings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from fieldcast.arrays import Floats, Ints, Mask, Times
 from fieldcast.stations.formats import Format, recognise
 from fieldcast.stations.ids import read_ids
-from fieldcast.stations.long_table import FLAGS, Tally, as_readings
+from fieldcast.stations.long_table import FLAGS, ColumnRead, ReadAs, Tally, as_readings
 from fieldcast.stations.settings import TableSource
 from fieldcast.stations.shapes import KNOWN_HEADINGS, Series, find_series
 from fieldcast.tables.files import File
@@ -28,17 +28,6 @@ FLAG_WORDS = {
 }
 MOST_CORRECTIONS = 0.25
 """Where more of a file's readings contradict an earlier row, they are not corrections."""
-
-
-@dataclass(frozen=True)
-class ColumnRead:
-    """The readings of one variable in one table, and how they were understood."""
-
-    readings: pd.DataFrame
-    variable: str
-    format: str
-    heading: str
-    unit: str
 
 
 def read_observations(file: File, source: TableSource, listed: pd.Index) -> Iterator[ColumnRead]:
@@ -85,7 +74,7 @@ def _read(sharing: list[Series], form: Format, source: TableSource) -> Iterator[
             _refuse_counter(series, stations, values, order)
         quality = _quality(series, series.flag, source, np.isfinite(measured.values))[order] if series.flag else 0
         readings = as_readings(source, series.variable, stations, times, values, quality=quality, tally=form.tally)
-        yield ColumnRead(readings, series.variable, form.name, series.value.heading.text, measured.unit)
+        yield ColumnRead(readings, ReadAs(series.variable, form.name, series.value.heading.text, measured.unit))
 
 
 def _quality(series: Series, flag: Column, source: TableSource, present: Mask) -> Ints:

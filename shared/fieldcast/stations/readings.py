@@ -7,8 +7,8 @@ import pandas as pd
 from fieldcast.errors import InputError
 from fieldcast.region import Region
 from fieldcast.stations.ids import positions
-from fieldcast.stations.long_table import combine
-from fieldcast.stations.observations import ColumnRead, read_observations
+from fieldcast.stations.long_table import ColumnRead, combine
+from fieldcast.stations.observations import read_observations
 from fieldcast.stations.settings import FileSource
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.tables.files import matching, read_file

@@ -65,6 +65,11 @@ def over_hour(readings: Rows, rule: HourlyRule, tally: Ints, needs_several: Mask
     return hours.take((count > 1) | ~needs_several[counted][starts])
 
 
+def hours_fed(at: Ints, rule: HourlyRule) -> Ints:
+    """Return the hour whose value each reading goes into, or -1."""
+    return np.where(_nearest(at), _nearest_hour(at), -1) if rule == "top" else _hours_of(at)[0]
+
+
 def _nearest_hour(at: Ints) -> Ints:
     return (at + HOUR // 2) // HOUR * HOUR
 

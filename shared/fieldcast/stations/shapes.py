@@ -82,7 +82,7 @@ def _variable_columns(form: formats.Format, listed: pd.Index) -> dict[str, Colum
 
 
 def _matching(table: Table, patterns: str) -> Column | None:
-    for pattern in re.findall(r"(?:\(.*?\)|[^|])+", patterns):
+    for pattern in patterns.split():
         for column in table.columns:
             if re.fullmatch(pattern, squash(_without_notes(column.heading))):
                 # The pattern has accounted for words such as "Max" in a row below the heading.

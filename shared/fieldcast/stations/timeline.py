@@ -3,6 +3,7 @@
 One sorted array then serves for every station at once: no window of time reaches from one station into the next.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -42,6 +43,11 @@ class Rows:
     unchecked: Ints
     wait: Ints
     """Seconds after `at` from which the row is final, and has arrived."""
+
+    @classmethod
+    def joined(cls, blocks: Sequence[Self]) -> Self:
+        """Return blocks of rows one after the other."""
+        return cls(*(np.concatenate([getattr(block, field.name) for block in blocks]) for field in fields(cls)))
 
     def take(self, rows: Mask | Ints) -> Self:
         """Return some rows."""

@@ -19,6 +19,8 @@ from fieldcast.tables.headings import Heading, parse_heading
 
 MAX_ROWS_ABOVE_HEADER = 100
 MAX_COLUMNS = 10_000
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""A table has too few letters to tell more apart: a lone degree sign would pass for Korean."""
 _HEAD_CHARACTERS = 2**18
 _DATA_CELL = re.compile(r"^\W*\d[\d\W]*$|\d:\d|\d{4}")
 
@@ -39,7 +41,7 @@ def as_utf8(file: File) -> File:
     """Return a text file in UTF-8, whatever it was saved in."""
     if file.data.isascii():
         return file
-    if (text := from_bytes(file.data).best()) is None:
+    if (text := from_bytes(file.data, cp_isolation=ENCODINGS, threshold=1, enable_fallback=False).best()) is None:
         raise InputError(f"{file.name} is not text, Excel or Parquet; save it as CSV in UTF-8.")
     return File(file.name, str(text).encode())
 

@@ -21,7 +21,8 @@ IMPLAUSIBLE_SHARE = 0.2
 """More values than this outside the usual range are not one faulty sensor."""
 
 _PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
-_TYPED = re.compile(r"([+-]?[.,]?[0-9](?:[0-9.,]|[ '’](?=[0-9]{3}))*(?:[eE][+-]?[0-9]+)?) ?(.*)")
+# NOAA's "+0020,1" is a value and a quality code, not a decimal comma.
+_TYPED = re.compile(r"(?![+-]0\d{3},)([+-]?[.,]?[0-9](?:[0-9.,]|[ '’](?=[0-9]{3}))*(?:[eE][+-]?[0-9]+)?) ?(.*)")
 _EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
 

@@ -107,7 +107,7 @@ def _dates(table: Table, column: Column, texts: pd.Series) -> Times:
             raise table.bad_cell(
                 column, rest[codes][column.codes], f"does not show which is the day. Add date_order = {choices}."
             )
-    return dates[codes]
+    return np.asarray(dates[codes])
 
 
 def _possible(readings: dict[str, Times]) -> dict[str, Times]:

@@ -54,7 +54,7 @@ def _spikes(spacing: Ints, value: Floats, limit: float) -> tuple[Mask, Ints]:
 def _stuck(at: Ints, spacing: Ints, value: Floats, checks: Checks) -> Mask:
     start = latest((value != earlier(value, np.nan)) | (spacing > STUCK_SPACING))
     hours, count = (at - at[start]) / HOUR, np.arange(1, len(at) + 1) - start
-    stuck = (hours * count >= STUCK_EVIDENCE) & (hours >= STUCK_HOURS[0])
+    stuck: Mask = (hours * count >= STUCK_EVIDENCE) & (hours >= STUCK_HOURS[0])
     held = value[stuck]
     resting = (held >= checks.rests[0]) & (held <= checks.rests[1]) if checks.rests else False
     stuck[stuck] = ((hours[stuck] >= STUCK_HOURS[1]) | (_finely_resolved(held) & checks.restless)) & ~np.bool_(resting)

@@ -30,6 +30,8 @@ class Reason(IntEnum):
 
 REJECTED = Reason.INCOMPLETE
 """This reason and all greater ones keep a value out of forecasts."""
+OF_WHOLE_HOURS = (Reason.UNUSUAL, Reason.INCONSISTENT, Reason.NEIGHBOURS, Reason.OFFSET, Reason.JUMP)
+"""The verdicts that hourly values get, and hand on to their readings."""
 NETWORK_REASONS = (Reason.NONE, Reason.NETWORK_SUSPECT, Reason.NETWORK_WARNING, Reason.NETWORK_FAILURE)
 
 

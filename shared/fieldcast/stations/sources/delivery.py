@@ -1,13 +1,15 @@
 """What a source is asked, and what it answers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from hashlib import sha256
+from typing import Self
 
 import pandas as pd
 
 from fieldcast.errors import FieldcastError, InputError
+from fieldcast.stations.long_table import ColumnRead, ReadAs, combine, understood
 from fieldcast.stations.settings import FeedSource, Source
 from fieldcast.tables.units import Unit, find_unit, units_of
 from fieldcast.variables import VARIABLES
@@ -81,7 +83,14 @@ class Delivery:
     origin: str
     readings: pd.DataFrame
     cursors: Mapping[str, Cursor]
+    understood: Sequence[tuple[ReadAs, list[str]]]
+    """How each column was read, and its stations."""
     rewrite: Rewrite | None = None
+
+    @classmethod
+    def of(cls, origin: str, columns: Sequence[ColumnRead], cursors: Mapping[str, Cursor]) -> Self:
+        """Return the delivery of some columns."""
+        return cls(origin, combine([column.readings for column in columns]), cursors, understood(columns))
 
 
 Deliveries = Iterator[Delivery | FieldcastError]

@@ -1,7 +1,8 @@
 """Tables in a folder or a bucket. Only files that changed are read."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 from functools import partial
@@ -9,7 +10,6 @@ from functools import partial
 import pandas as pd
 
 from fieldcast.errors import InputError, MissingObjectError
-from fieldcast.stations.long_table import combine
 from fieldcast.stations.observations import read_observations
 from fieldcast.stations.settings import BucketSource, FileSource, TableSource
 from fieldcast.stations.sources.delivery import Cursor, Deliveries, Delivery, Request, Rewrite, fingerprint, short_hash
@@ -48,7 +48,7 @@ def from_bucket(source: BucketSource, request: Request) -> Deliveries:
     return _changed(source, request, dict(sorted(files.items())))
 
 
-def _changed(source: TableSource, request: Request, files: dict[str, tuple[str, Callable[[], File]]]) -> Deliveries:
+def _changed(source: TableSource, request: Request, files: Mapping[str, tuple[str, Callable[[], File]]]) -> Deliveries:
     # A file may name its stations in its headings or by its own name, which only the list tells.
     settings, listed = fingerprint(source, "path"), short_hash(*request.listed)
     for name, (version, read) in files.items():
@@ -57,25 +57,28 @@ def _changed(source: TableSource, request: Request, files: dict[str, tuple[str, 
         if before and (before.settings, before.version) == (cursor.settings, cursor.version):
             continue
         try:
-            readings = combine([column.readings for column in read_observations(read(), source, request.listed)])
+            whole = Delivery.of(origin, list(read_observations(read(), source, request.listed)), {origin: cursor})
         except (InputError, MissingObjectError) as error:
             yield error
         else:
-            yield _delivery(origin, readings, before, cursor)
+            yield _since(before, whole)
 
 
-def _delivery(origin: str, readings: pd.DataFrame, before: Cursor | None, cursor: Cursor) -> Delivery:
+def _since(before: Cursor | None, whole: Delivery) -> Delivery:
+    """Return what of a file may differ from the last time that it was read."""
+    readings, cursor = whole.readings, whole.cursors[whole.origin]
     if readings.empty:
-        return Delivery(origin, readings, {origin: cursor})
+        return whole
     first, last = readings["time"].min().to_pydatetime(), readings["time"].max().to_pydatetime()
     cursor = cursor.model_copy(update={"first": first, "last": last, "digest": _digest(readings, last)})
+    whole = replace(whole, cursors={whole.origin: cursor})
     if before is None or before.first is None or before.last is None:
-        return Delivery(origin, readings, {origin: cursor})
+        return whole
     since = before.first
     if _digest(readings, before.last) == before.digest:
         since = max(since, before.last - SETTLED_AFTER)
         readings = readings[readings["time"] >= before.last - SETTLED_AFTER]
-    return Delivery(origin, readings, {origin: cursor}, Rewrite(since, before.last, before.settings != cursor.settings))
+    return replace(whole, readings=readings, rewrite=Rewrite(since, before.last, before.settings != cursor.settings))
 
 
 def _digest(readings: pd.DataFrame, last: datetime) -> str:

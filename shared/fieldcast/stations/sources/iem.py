@@ -1,5 +1,6 @@
 """Airport reports from the Iowa Environmental Mesonet's ASOS service."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 import pandas as pd
@@ -7,7 +8,7 @@ from pydantic_settings import SettingsConfigDict
 
 from fieldcast.environment import Environment
 from fieldcast.errors import SourceUnavailableError
-from fieldcast.stations.long_table import combine
+from fieldcast.stations.long_table import ColumnRead
 from fieldcast.stations.observations import read_observations
 from fieldcast.stations.settings import IemSource, TableSource
 from fieldcast.stations.sources.delivery import Deliveries, Delivery, Request, fingerprint, pieces
@@ -15,7 +16,7 @@ from fieldcast.tables.files import File
 from fieldcast.times import iso
 from fieldcast.web import WebError, fetch
 
-FIELDS = ["tmpf", "dwpf", "relh", "sknt", "drct", "p01i", "mslp"]
+FIELDS = ["tmpf", "dwpf", "relh", "sknt", "gust", "drct", "p01i", "mslp"]
 ROUTINE_AND_SPECIAL_REPORTS = [3, 4]
 STATIONS_A_REQUEST = 100
 TIME_A_REQUEST = timedelta(days=90)
@@ -38,13 +39,15 @@ def from_iem(source: IemSource, request: Request) -> Deliveries:
     for (first, last), stations in by_span.items():
         for start in range(0, len(stations), STATIONS_A_REQUEST):
             ids = stations[start : start + STATIONS_A_REQUEST]
-            readings = combine([_fetch(url, source, ids, *piece) for piece in pieces(first, last, TIME_A_REQUEST)])
+            columns = [
+                each for piece in pieces(first, last, TIME_A_REQUEST) for each in _fetch(url, source, ids, *piece)
+            ]
             keys = [f"iem/{station}" for station in ids]
             cursors = {key: request.advanced(request.cursors.get(key), settings, first, last) for key in keys}
-            yield Delivery("iem", readings, cursors)
+            yield Delivery.of("iem", columns, cursors)
 
 
-def _fetch(url: str, source: IemSource, ids: list[str], first: datetime, last: datetime) -> pd.DataFrame:
+def _fetch(url: str, source: IemSource, ids: list[str], first: datetime, last: datetime) -> Iterator[ColumnRead]:
     # IEM knows the contiguous United States' airports without their K.
     asked = {station.upper().removeprefix("K" * (len(station) == 4)): station for station in ids}
     query = {
@@ -62,10 +65,12 @@ def _fetch(url: str, source: IemSource, ids: list[str], first: datetime, last: d
     except WebError as error:
         raise SourceUnavailableError(f"IEM did not deliver: {error}. The next poll asks again.") from None
     if not reply.strip():
-        return combine([])
+        return
     if not reply.startswith(b"station,valid"):
         raise SourceUnavailableError(f"IEM answers {reply[:80]!r} in place of reports. The next poll asks again.")
     settings = TableSource(timezone="UTC", delay=source.delay, rain=source.rain)
-    columns = read_observations(File("IEM's reply", reply), settings, pd.Index(list(asked), dtype="str"))
-    readings = combine([column.readings for column in columns])
-    return readings.assign(station=readings["station"].cat.rename_categories(lambda name: asked.get(name, name)))
+    for readings, read_as in read_observations(
+        File("IEM's reply", reply), settings, pd.Index(list(asked), dtype="str")
+    ):
+        stations = readings["station"].cat.rename_categories(lambda name: asked.get(name, name))
+        yield ColumnRead(readings.assign(station=stations), read_as)

@@ -13,7 +13,7 @@ from pydantic_settings import SettingsConfigDict
 
 from fieldcast.environment import Environment
 from fieldcast.errors import FieldcastError, InputError, SourceUnavailableError
-from fieldcast.stations.long_table import as_readings, combine
+from fieldcast.stations.long_table import ColumnRead, ReadAs, as_readings
 from fieldcast.stations.settings import SensLogSource
 from fieldcast.stations.shapes import OBSERVED
 from fieldcast.stations.sources.delivery import Deliveries, Delivery, Request, feed_unit, fingerprint, pieces
@@ -140,16 +140,14 @@ def _deliver(session: _Session, source: SensLogSource, request: Request, unit: s
     key, settings = f"senslog/{source.user}/{unit}", fingerprint(source)
     first, last = request.span(cursor := request.cursors.get(key), settings)
     sensors = session.ask(_Sensor, "SensorService", "GetSensors", unit_id=unit)
-    readings = combine(
-        [
-            _readings(session, source, unit, variable, sensor, piece)
-            for variable, sensor in _by_variable(source, unit, sensors)
-            for piece in pieces(first, last, TIME_A_REQUEST)
-        ]
-    )
+    columns = [
+        _readings(session, source, unit, variable, sensor, piece)
+        for variable, sensor in _by_variable(source, unit, sensors)
+        for piece in pieces(first, last, TIME_A_REQUEST)
+    ]
     # A unit that was out of reach uploads its backlog later, so its cursor waits at its last reading.
-    reached = readings["time"].max().to_pydatetime() if len(readings) else first
-    return Delivery(f"senslog/{source.user}", readings, {key: request.advanced(cursor, settings, first, reached)})
+    reached = max((rows["time"].max().to_pydatetime() for rows, _ in columns if len(rows)), default=first)
+    return Delivery.of(f"senslog/{source.user}", columns, {key: request.advanced(cursor, settings, first, reached)})
 
 
 def _by_variable(source: SensLogSource, unit: str, sensors: list[_Sensor]) -> Iterator[tuple[str, _Sensor]]:
@@ -176,7 +174,7 @@ def _phenomenon(sensor: _Sensor) -> str:
 
 def _readings(
     session: _Session, source: SensLogSource, unit: str, variable: str, sensor: _Sensor, span: tuple[datetime, datetime]
-) -> pd.DataFrame:
+) -> ColumnRead:
     scale = feed_unit(source, variable, sensor.phenomenon.unit or "", f"SensLog unit {unit}, sensor {sensor.sensorId}")
     # Both bounds are exclusive.
     first, last = span[0] - timedelta(seconds=1), span[1] + timedelta(seconds=1)
@@ -189,4 +187,5 @@ def _readings(
     )
     times = np.array([row.time.timestamp() for row in rows], np.int64).astype("M8[s]")
     values = np.array([row.value for row in rows], float) * scale.scale + scale.offset
-    return as_readings(source, variable, pd.Categorical(pd.array([unit] * len(rows), "str")), times, values)
+    readings = as_readings(source, variable, pd.Categorical(pd.array([unit] * len(rows), "str")), times, values)
+    return ColumnRead(readings, ReadAs(variable, "SensLog", sensor.phenomenon.phenomenonName, scale.name))

@@ -14,7 +14,7 @@ from pydantic import AwareDatetime, Field, TypeAdapter, ValidationError, create_
 
 from fieldcast.errors import InputError, SourceUnavailableError
 from fieldcast.kafka import KafkaSettings
-from fieldcast.stations.long_table import FLAGS, as_readings, combine
+from fieldcast.stations.long_table import FLAGS, ColumnRead, ReadAs, as_readings
 from fieldcast.stations.settings import Flag, KafkaSource, Text
 from fieldcast.stations.shapes import OBSERVED
 from fieldcast.stations.sources.delivery import Cursor, Deliveries, Delivery, Request, feed_unit, fingerprint
@@ -41,7 +41,7 @@ def from_topic(source: KafkaSource, request: Request) -> Deliveries:
         ) from None
     rows, faults = _parse(source, records)
     cursors = {f"{origin}/{each.partition}": Cursor(settings=settings, offset=each.offset + 1) for each in records}
-    yield Delivery(origin, combine(list(_readings(source, rows))), cursors)
+    yield Delivery.of(origin, list(_readings(source, rows)), cursors)
     if faults:
         yield SourceUnavailableError(
             f"Passed over {len(faults)} messages of {source.topic} that are no readings, the first at {faults[0]}. "
@@ -98,7 +98,7 @@ def _parse(source: KafkaSource, records: list[ConsumerRecord]) -> tuple[pd.DataF
         flag=(Flag, "good"),
         **values,
     )
-    one, several = TypeAdapter(reading), TypeAdapter(list[reading])  # type: ignore[valid-type]
+    one, several = TypeAdapter(reading), TypeAdapter(list[reading])
     rows, faults = [], []
     for record in records:
         text, place = (record.value or b"[]").strip(), f"partition {record.partition}, offset {record.offset}"
@@ -114,7 +114,7 @@ def _parse(source: KafkaSource, records: list[ConsumerRecord]) -> tuple[pd.DataF
     return pd.DataFrame(rows), faults
 
 
-def _readings(source: KafkaSource, rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def _readings(source: KafkaSource, rows: pd.DataFrame) -> Iterator[ColumnRead]:
     if rows.empty:
         return
     stations = pd.Categorical(rows["station"].astype("str"))
@@ -123,4 +123,5 @@ def _readings(source: KafkaSource, rows: pd.DataFrame) -> Iterator[pd.DataFrame]
     for name in rows.columns.intersection(list(OBSERVED)):
         unit = feed_unit(source, name, OBSERVED[name].unit, f"The Kafka topic {source.topic}")
         values = rows[name].to_numpy(float) * unit.scale + unit.offset
-        yield as_readings(source, name, stations, times, values, quality=quality)
+        readings = as_readings(source, name, stations, times, values, quality=quality)
+        yield ColumnRead(readings, ReadAs(name, "Kafka", source.columns.get(name, name), unit.name))
