@@ -19,7 +19,8 @@ def train_if_due(region: Region, store: Store, time: datetime) -> ModelCard | No
         return None
     standing = standing_promotion(region, store, time)
     current = read_card(store, region.name, standing.version) if standing and standing.version else None
-    new = challenge(region, training_history(region, store, time), current and load_models(store, current), time)
+    history = training_history(region, store, time)
+    new = challenge(region, history, load_models(store, current) if current else None, time)
     card = save_models(region, store, new.models) if new.models.targets else None
     if card is None:
         reason = "history is too short to train on"
@@ -29,7 +30,8 @@ def train_if_due(region: Region, store: Store, time: datetime) -> ModelCard | No
         reason = f"{card.version} had {new.loss_ratio:.3f} times the error of the one before it"
     serving = card if new.won else current
     next_training = retraining_time(time, serving.scores.values() if serving else ())
-    promote(region, store, serving and serving.version, since=time, next_training=next_training, reason=reason)
+    version = serving.version if serving else None
+    promote(region, store, version, since=time, next_training=next_training, reason=reason)
     return card
 
 

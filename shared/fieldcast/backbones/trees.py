@@ -23,9 +23,11 @@ def fit_trees(
     settings = settings | _ALWAYS
     data = lightgbm.Dataset(features, target, params=settings).construct()
     rows = [np.flatnonzero(fold == each) for each in np.unique(fold)]
-    boosters = [lightgbm.Booster(settings, data.subset(np.setdiff1d(np.arange(len(fold)), each))) for each in rows]
+    boosters = [
+        lightgbm.Booster(settings, data.subset(np.flatnonzero(fold != fold[each[0]]).tolist())) for each in rows
+    ]
     for booster, each in zip(boosters, rows, strict=True):
-        booster.add_valid(data.subset(each), "held out")
+        booster.add_valid(data.subset(each.tolist()), "held out")
 
     def grow(booster: lightgbm.Booster) -> list[float]:
         # LightGBM keeps its verbosity by thread.

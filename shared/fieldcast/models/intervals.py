@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from fieldcast.arrays import Floats, Mask
+from fieldcast.features.panel import Panel
 from fieldcast.variables import Variable
 from fieldcast_schemas.base import Record
 
@@ -84,6 +85,19 @@ class Intervals(Record):
             log_scale = log_scale + term.slope * (clues[name].clip(term.low, term.high) - term.mean)
         scale = (prior * np.exp(log_scale)).astype(np.float32, copy=False)
         return Estimate(value, *((value + multiple * scale).clip(*variable.valid_range) for multiple in self.multiples))
+
+
+def clock_clues(panel: Panel) -> dict[str, Floats]:
+    """Return the clues to an error's size that every place has."""
+    return {name: panel.columns[name][:, :1] for name in ("time.lead", "time.day_sin", "time.day_cos")}
+
+
+def uncertainty(variable: Variable, panel: Panel) -> tuple[Floats, dict[str, Floats]]:
+    """Return the prior scale of errors, and the clues that adjust it. Recent errors are among both, so widths adapt."""
+    if "scatter" not in panel.columns:
+        return np.full((1, 1), typical_deviation(variable)), clock_clues(panel)
+    scatters = {name: np.log(panel[name] + 1e-3) for name in panel.names("past") if "scatter" in name}
+    return panel["scatter"], clock_clues(panel) | scatters | {"past.gap": panel["past.gap"]}
 
 
 def _with_amount(variable: Variable, value: Floats, clues: Mapping[str, Floats]) -> Mapping[str, Floats]:

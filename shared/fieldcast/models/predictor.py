@@ -11,7 +11,7 @@ from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.backbones.base import Backbone, Examples, Inputs
 from fieldcast.backbones.registry import BACKBONES
 from fieldcast.features.panel import DAY_S, Panel
-from fieldcast.models.intervals import Estimate, Intervals, typical_deviation
+from fieldcast.models.intervals import Estimate, Intervals, uncertainty
 from fieldcast.models.settings import ModelSettings
 from fieldcast.variables import Variable
 from fieldcast_schemas.base import Record
@@ -65,7 +65,7 @@ class Predictor:
         backbone, held_out = _backbone(settings.backbone).fit(examples)
         value = np.full(rows.shape, np.nan, np.float32)
         value[rows] = (reference + held_out).clip(*variable.valid_range)
-        intervals = Intervals.fit(variable, value, truth, *_uncertainty(variable, panel))
+        intervals = Intervals.fit(variable, value, truth, *uncertainty(variable, panel))
         return cls(variable, recipe.model_copy(update={"intervals": intervals}), backbone), value
 
     def estimate(self, panel: Panel, rows: Mask) -> Estimate:
@@ -78,7 +78,7 @@ class Predictor:
 
     def around(self, panel: Panel, value: Floats) -> Estimate:
         """Return values with their quantiles."""
-        return self.recipe.intervals.around(self.variable, value, *_uncertainty(self.variable, panel))
+        return self.recipe.intervals.around(self.variable, value, *uncertainty(self.variable, panel))
 
     def to_files(self) -> dict[str, bytes]:
         return {"recipe.json": self.recipe.model_dump_json().encode()} | (
@@ -89,11 +89,6 @@ class Predictor:
     def from_files(cls, variable: Variable, files: Mapping[str, bytes]) -> Self:
         recipe = Recipe.model_validate_json(files["recipe.json"])
         return cls(variable, recipe, _backbone(recipe.backbone).from_files(files) if recipe.backbone else None)
-
-
-def clock_clues(panel: Panel) -> dict[str, Floats]:
-    """Return the clues to an error's size that every place has."""
-    return {name: panel.columns[name][:, :1] for name in ("time.lead", "time.day_sin", "time.day_cos")}
 
 
 def _backbone(name: str) -> type[Backbone]:
@@ -122,11 +117,3 @@ def _inputs(recipe: Recipe, panel: Panel, rows: Mask) -> tuple[Inputs, Floats]:
     return Inputs(
         np.nan_to_num(features, copy=False), unchanged, unchanged + np.nan_to_num(panel["guess"][rows])
     ), reference
-
-
-def _uncertainty(variable: Variable, panel: Panel) -> tuple[Floats, dict[str, Floats]]:
-    """Return the prior scale of errors, and the clues that adjust it. Recent errors are among both, so widths adapt."""
-    if "scatter" not in panel.columns:
-        return np.full((1, 1), typical_deviation(variable)), clock_clues(panel)
-    scatters = {name: np.log(panel[name] + 1e-3) for name in panel.names("past") if "scatter" in name}
-    return panel["scatter"], clock_clues(panel) | scatters | {"past.gap": panel["past.gap"]}

@@ -15,7 +15,7 @@ def station_table(model: TargetModel, stations: pd.Index, panel: Panel, observed
     """Return a row for each forecast that the weather model gave. A station without observations is like a map cell."""
     own = np.isfinite(observed.value)
     columns = {name: values.copy() for name, values in vars(observed).items()}
-    if (silent := (~own & np.isfinite(panel["base"])).any(axis=0)).any():
+    if len(silent := np.flatnonzero((~own & np.isfinite(panel["base"])).any(axis=0))):
         for name, values in vars(model.corrector(panel, observed)(panel.at_places(silent))).items():
             columns[name][:, silent] = np.where(own[:, silent], columns[name][:, silent], values)
     basis = np.where(own, "station", np.where(own.any(axis=1, keepdims=True), "neighbours", "model"))

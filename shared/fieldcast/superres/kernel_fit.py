@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 
-from fieldcast.arrays import Floats
+from fieldcast.arrays import Floats, Ints
 from fieldcast.features.panel import Panel
 from fieldcast.superres.kriging import Kernel
 
@@ -44,13 +44,14 @@ def _filled(values: Floats) -> Floats:
     """Fill gaps with the station's usual departure from the moment's mean."""
     values = values[np.isfinite(values).any(axis=1)]
     departures = values - np.nanmean(values, axis=1, keepdims=True)
-    return np.where(np.isnan(departures), np.nanmean(departures, axis=0), departures)
+    filled: Floats = np.where(np.isnan(departures), np.nanmean(departures, axis=0), departures)
+    return filled
 
 
-def _tiles(stations: Panel) -> list[Floats]:
+def _tiles(stations: Panel) -> list[Ints]:
     """Split a large network into compact parts, whose likelihoods are far cheaper than the whole's."""
     points = Kernel().points(stations)[:, :3]
-    tiles = [np.arange(len(points))]
+    tiles: list[Ints] = [np.arange(len(points))]
     while len(tiles[0]) > TILE_STATIONS:
         ordered = (
             tile[np.argsort(points[tile, np.ptp(points[tile], axis=0).argmax()], kind="stable")] for tile in tiles

@@ -47,7 +47,8 @@ class Kernel(Record):
         points, drifts = self.points(stations), self.drifts(stations).astype(float)
         drifts -= drifts.mean(axis=1, keepdims=True)
         own = (self.nugget + JITTER) * np.eye(len(points))
-        return np.exp(-distances(points, points), dtype=float) + drifts.T @ drifts + MEAN_VARIANCE + own
+        smooth: Floats = np.exp(-distances(points, points), dtype=float) + drifts.T @ drifts + MEAN_VARIANCE
+        return smooth + own
 
 
 class Kriging:

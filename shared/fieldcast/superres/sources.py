@@ -24,7 +24,7 @@ class Method(Protocol):
 
 
 class Field:
-    """Layers of (moment, station), made ready for any number of places. A station counts where its layers are finite."""
+    """Layers of (moment, station), ready for any number of places. A station counts where its layers are finite."""
 
     def __init__(self, method: Method, stations: Panel, layers: Floats) -> None:
         self._shape = layers.shape[:2]
@@ -65,4 +65,4 @@ def _alike(present: Mask, fewest: int) -> Iterator[tuple[Ints, Ints]]:
 
 
 def _rows(layers: Floats, moments: Ints, sources: Ints) -> Floats:
-    return layers[:, *np.ix_(moments, sources)].reshape(-1, len(sources))
+    return layers[:, moments[:, None], sources].reshape(-1, len(sources))

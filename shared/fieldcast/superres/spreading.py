@@ -9,8 +9,7 @@ from pydantic import Field as Setting
 from fieldcast.arrays import Floats, Mask
 from fieldcast.backbones.ridge import fit_ridge
 from fieldcast.features.panel import Panel
-from fieldcast.models.intervals import Estimate, Intervals, typical_deviation
-from fieldcast.models.predictor import clock_clues
+from fieldcast.models.intervals import Estimate, Intervals, clock_clues, typical_deviation
 from fieldcast.models.settings import ModelSettings
 from fieldcast.superres.knn import Knn
 from fieldcast.superres.kriging import Kernel
@@ -119,7 +118,7 @@ class Spreading(Record):
     def _trust(self, stations: Floats) -> Floats:
         """One station's error may be all its own, so a map takes only part of what a very small network says."""
         halved = self.predict == "error" and isinstance(self.method, Kernel)
-        return (1 - halved / (1 + np.maximum(stations, 1) ** 2)).astype(np.float32)
+        return np.asarray(1 - halved / (1 + np.maximum(stations, 1) ** 2), np.float32)
 
     def _prior_scale(self, variable: Variable, forecast: Estimate, variance: Floats) -> Floats:
         """A place is as unsure as the stations are, and more so the farther it is from them."""
