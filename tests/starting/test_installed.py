@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import sysconfig
+import tomllib
 from importlib.metadata import packages_distributions, requires
 from pathlib import Path
 
@@ -13,6 +14,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from PIL import Image
 
 from tests.standin import refusing_url
@@ -24,6 +27,10 @@ def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done
+
+
+def normal(requirement):
+    return canonicalize_name(Requirement(requirement).name)
 
 
 def pip(*arguments):
@@ -72,10 +79,26 @@ def test_real_gfs_and_srtm_give_a_map_without_holes(fieldcast, real_data, tmp_pa
         assert raster.res == (500, 500) and np.isfinite(raster.read()).all()
 
 
-def test_every_imported_library_is_a_declared_dependency():
-    def normal(name):
-        return re.match(r"[\w-]+", name)[0].lower().replace("_", "-")
+def test_the_lock_holds_all_that_the_programs_libraries_need_here():
+    """A library that only the test or benchmark tools bring in is missing from `make demo`."""
+    locked = {each["name"]: each for each in tomllib.loads((CHECKOUT / "uv.lock").read_text("utf-8"))["package"]}
 
+    def closure(needs):
+        found, waiting = set(), ["fieldcast"]
+        while waiting:
+            found.add(name := waiting.pop())
+            waiting += set(needs(name)) - found
+        return found
+
+    def installed_needs(name):
+        needs = map(Requirement, requires(name) or [])
+        return [normal(need.name) for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
+
+    in_lock = closure(lambda name: [need["name"] for need in locked[name].get("dependencies", [])])
+    assert closure(installed_needs) - in_lock == set()
+
+
+def test_every_imported_library_is_a_declared_dependency():
     files = (file for folder in ("schemas", "shared", "services") for file in (CHECKOUT / folder).rglob("*.py"))
     nodes = [node for file in files for node in ast.walk(ast.parse(file.read_bytes()))]
     modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
