@@ -7,6 +7,7 @@ import subprocess
 import sys
 import sysconfig
 import tomllib
+from collections import defaultdict
 from importlib.metadata import packages_distributions, requires
 from pathlib import Path
 
@@ -81,7 +82,9 @@ def test_real_gfs_and_srtm_give_a_map_without_holes(fieldcast, real_data, tmp_pa
 
 def test_the_lock_holds_all_that_the_programs_libraries_need_here():
     """A library that only the test or benchmark tools bring in is missing from `make demo`."""
-    locked = {each["name"]: each for each in tomllib.loads((CHECKOUT / "uv.lock").read_text("utf-8"))["package"]}
+    locked = defaultdict(set)
+    for package in tomllib.loads((CHECKOUT / "uv.lock").read_text("utf-8"))["package"]:
+        locked[package["name"]] |= {need["name"] for need in package.get("dependencies", [])}
 
     def closure(needs):
         found, waiting = set(), ["fieldcast"]
@@ -94,8 +97,7 @@ def test_the_lock_holds_all_that_the_programs_libraries_need_here():
         needs = map(Requirement, requires(name) or [])
         return [normal(need.name) for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
 
-    in_lock = closure(lambda name: [need["name"] for need in locked[name].get("dependencies", [])])
-    assert closure(installed_needs) - in_lock == set()
+    assert closure(installed_needs) - closure(locked.get) == set()
 
 
 def test_every_imported_library_is_a_declared_dependency():
