@@ -1,6 +1,6 @@
 """Past runs, forecast as live operation would have, retraining included."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
@@ -26,12 +26,23 @@ def replay(region: Region, history: History, start: datetime) -> pd.DataFrame:
         raise InputError(f"'{region.name}' has no run at its stations from {iso(start)} on{last}.")
     tables = []
     for models, first, last_run in progress(reigns(region, history, start), "Replaying runs"):
-        seen = history.runs(first - WINDOW.total_seconds(), last_run)
-        for name in region.targets:
-            model = models.of(name)
-            panel = run_features(model.variable, seen, first)
-            tables.append(station_table(model, seen.sites.index, panel, model.observed_stations(panel)))
+        tables += forecast_runs(region, history, first, last_run, [models])[0]
     return in_order(tables)
+
+
+def forecast_runs(
+    region: Region, history: History, first: int, last: int, variants: Sequence[Models]
+) -> list[list[pd.DataFrame]]:
+    """Return each variant's tables of the runs within two times. The variants are those of one `fit_variants`."""
+    seen = history.runs(first - WINDOW.total_seconds(), last)
+    tables: list[list[pd.DataFrame]] = [[] for _ in variants]
+    for name in region.targets:
+        shared = variants[0].of(name)
+        panel = run_features(shared.variable, seen, first)
+        observed = shared.observed_stations(panel)
+        for own, models in zip(tables, variants, strict=True):
+            own.append(station_table(models.of(name), seen.sites.index, panel, observed))
+    return tables
 
 
 def reigns(region: Region, history: History, start: datetime) -> Iterator[tuple[Models, int, int]]:

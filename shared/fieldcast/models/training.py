@@ -1,5 +1,6 @@
 """Fitting a region's models on the history up to a cutoff."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import numpy as np
@@ -25,14 +26,22 @@ TIME_FOLDS = 4
 
 def fit_models(region: Region, history: History, cutoff: datetime) -> Models:
     """Fit each target that has enough history, from only what was known at the cutoff."""
+    return fit_variants(region, history, cutoff, [region.model])[0]
+
+
+def fit_variants(region: Region, history: History, cutoff: datetime, variants: Sequence[ModelSettings]) -> list[Models]:
+    """The same for settings that differ only in `superres`, and so share their station models."""
     history = history.runs((cutoff - TRAINING_SPAN).timestamp(), cutoff.timestamp())
     targets, scores = {}, {}
     for name in progress(region.targets, "Training"):
         rows = verified(history, name, cutoff)
         days = np.unique(history.moments(*np.nonzero(rows.any(axis=2))).valid_time // DAY_S)
         if rows.sum() >= FEWEST_ROWS and len(days) >= FEWEST_DAYS:
-            targets[name], scores[name] = _fit(VARIABLES[name], region.model, *examples(history, name, rows))
-    return Models(region.model, cutoff, targets, scores)
+            targets[name], scores[name] = _fit(VARIABLES[name], variants, *examples(history, name, rows))
+    return [
+        Models(settings, cutoff, {name: models[place] for name, models in targets.items()}, scores)
+        for place, settings in enumerate(variants)
+    ]
 
 
 def verified(history: History, target: str, time: datetime) -> Mask:
@@ -51,16 +60,19 @@ def examples(history: History, target: str, rows: Mask) -> tuple[Panel, Floats]:
     return station_features(VARIABLES[target], history, run, lead), truth
 
 
-def _fit(variable: Variable, settings: ModelSettings, panel: Panel, truth: Floats) -> tuple[TargetModel, Scores]:
+def _fit(
+    variable: Variable, variants: Sequence[ModelSettings], panel: Panel, truth: Floats
+) -> tuple[list[TargetModel], Scores]:
     in_time = _time_folds(panel)
-    predictor, held_out = Predictor.fit(variable, settings, panel, truth, in_time)
-    elsewhere: Spreading | Predictor
-    if settings.superres == "direct":
+    predictor, held_out = Predictor.fit(variable, variants[0], panel, truth, in_time)
+
+    def elsewhere(settings: ModelSettings) -> Spreading | Predictor:
+        if settings.superres != "direct":
+            return Spreading.fit(variable, settings, panel, predictor.around(panel, held_out), truth)
         observed = np.isfinite(truth).any(axis=0)
         folds = np.cumsum(observed)[None] % STATION_FOLDS if observed.sum() >= STATION_FOLDS else in_time
-        elsewhere, _ = Predictor.fit(variable, settings, panel.without_past(), truth, folds)
-    else:
-        elsewhere = Spreading.fit(variable, settings, panel, predictor.around(panel, held_out), truth)
+        return Predictor.fit(variable, settings, panel.without_past(), truth, folds)[0]
+
     scores = Scores(
         first_time=datetime.fromtimestamp(int(panel.moments.valid_time.min()), UTC),
         rows=int(np.isfinite(truth).sum()),
@@ -68,7 +80,7 @@ def _fit(variable: Variable, settings: ModelSettings, panel: Panel, truth: Float
         raw_mae=float(np.nanmean(np.abs(panel["raw"] - truth))),
         held_out_mae=float(np.nanmean(np.abs(held_out - truth))),
     )
-    return TargetModel(predictor, elsewhere), scores
+    return [TargetModel(predictor, elsewhere(settings)) for settings in variants], scores
 
 
 def _time_folds(panel: Panel) -> Ints:
