@@ -41,7 +41,12 @@ def _site(sites: pd.DataFrame) -> dict[str, Floats]:
     if sites["elevation"].hasnans:
         sites = sites.assign(elevation=sites["elevation"].fillna(sites["elevation"].median()).fillna(0))
     names = ["lat", "lon", "elevation", *TERRAIN_SHAPE]
-    return {f"site.{name}": sites[name].to_numpy(np.float32)[None] for name in names}
+    cover = {
+        f"site.cover.{name}": np.nan_to_num(sites[name].to_numpy(np.float32))[None]
+        for name in sites
+        if name.startswith("land_cover_")
+    }
+    return {f"site.{name}": sites[name].to_numpy(np.float32)[None] for name in names} | cover
 
 
 def _time(moments: Moments) -> dict[str, Floats]:

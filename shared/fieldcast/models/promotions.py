@@ -30,7 +30,9 @@ class Promotion(Record):
 def lineage(region: Region) -> str:
     """Return a digest of the settings that a model is made for."""
     forecast = region.forecast.model_dump_json(include={"source", "latency", "sampling", "predictors"})
-    return stored.fingerprint(sorted(region.targets), region.model.model_dump_json(exclude_defaults=True), forecast)
+    model = region.model.model_dump_json(exclude_defaults=True)
+    cover = [path.name for path in region.grid.land_cover] if region.grid else []
+    return stored.fingerprint(sorted(region.targets), model, forecast, cover)
 
 
 def standing_promotion(region: Region, store: Store, time: datetime | None = None) -> Promotion | None:

@@ -59,7 +59,7 @@ class Spreading(Record):
         spread, names = held_out.value - reference, []
         if isinstance(model.method, Kernel):
             model = model.model_copy(update={"method": fit_kernel(stations, spread)})
-            names = [*stations.names("nwp"), "site.elevation", "site.position_near", "site.position_far"]
+            names = [*stations.names("nwp", "site.cover"), "site.elevation", "site.position_near", "site.position_far"]
         layers = np.array([spread, *(_whole_or_zero(stations[name], np.isfinite(spread)) for name in names)])
         around, variance = leave_one_out(model.method, stations, layers)
         value = reference + model._trust(company[:, None]) * around[0]

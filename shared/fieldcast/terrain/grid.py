@@ -39,8 +39,9 @@ class Grid(Record):
 
     def axes(self) -> tuple[Floats, Floats]:
         """Return the latitude of each row's centre and the longitude of each column's, in degrees."""
-        _, lat = self._projection(*self._metres(np.arange(self.height), np.zeros(self.height)), inverse=True)
-        lon, _ = self._projection(*self._metres(np.zeros(self.width), np.arange(self.width)), inverse=True)
+        rows, columns = np.arange(self.height, dtype=float), np.arange(self.width, dtype=float)
+        _, lat = self._projection(*self._metres(rows, 0 * rows), inverse=True)
+        lon, _ = self._projection(*self._metres(0 * columns, columns), inverse=True)
         return lat, lon
 
     def lat_lon(self) -> tuple[Floats, Floats]:
@@ -56,7 +57,7 @@ class Grid(Record):
     def cell_size(self) -> Floats:
         """Return the side of each row's cells on the ground, in metres."""
         lat, lon = self.axes()
-        scale: Floats = self._projection.get_factors(np.full_like(lat, lon[0]), lat).parallel_scale
+        scale: Floats = np.asarray(self._projection.get_factors(np.full_like(lat, lon[0]), lat).parallel_scale)
         return self.resolution / scale
 
     def padded(self, cells: int) -> Self:

@@ -26,7 +26,6 @@ from fieldcast_schemas.base import ObjectRef
 
 SHAPE_COLUMNS = ["slope_north", "slope_east", "position_near", "position_far"]
 LAYERS = ["elevation", *SHAPE_COLUMNS]
-SITE_COLUMNS = ["lat", "lon", *LAYERS]
 NEAR_M, FAR_M = 500, 2000
 COVER_PREFIX = "land_cover_"
 RECIPE = 1

@@ -6,6 +6,7 @@ import numpy as np
 from affine import Affine
 from pyproj import Transformer
 from rasterio.enums import Resampling
+from rasterio.transform import xy
 from rasterio.warp import reproject
 
 from fieldcast.arrays import Floats
@@ -46,8 +47,9 @@ class Mosaic:
 
     def _cells_under(self, piece: Piece) -> tuple[slice, slice]:
         # A lattice over the whole piece, since the outline of one that spans the globe says nothing of its inside.
-        lattice = np.meshgrid(*(np.linspace(0, size, 33) for size in piece.values.shape[::-1]))
-        x, y = Transformer.from_crs(piece.crs, self.grid.crs, always_xy=True).transform(*piece.transform * lattice)
+        across, down = np.meshgrid(*(np.linspace(0, size, 33) for size in piece.values.shape[::-1]))
+        to_grid = Transformer.from_crs(piece.crs, self.grid.crs, always_xy=True)
+        x, y = to_grid.transform(*xy(piece.transform, down.ravel(), across.ravel(), offset="ul"))
         if not np.isfinite([x, y]).all():
             return slice(0, None), slice(0, None)
         column, row = ~self.grid.affine * (x, y)
