@@ -52,9 +52,9 @@ def past_features(variable: Variable, history: History, whole: Panel, run: Ints,
     newest, moments = ledger.newest(run), history.moments(run, lead)
     newest_time = np.append(ledger.valid_time, np.nan)[newest]
     gap_hours = np.nan_to_num(np.abs(moments.valid_time[:, None] - newest_time), nan=WINDOW.total_seconds()) / HOUR_S
-    change = np.nan_to_num(cubes["base"][run, lead] - np.append(ledger.values(cubes["base"]), np.nan)[newest])
+    change = np.nan_to_num(cubes["base"][run, lead] - np.append(ledger.values(cubes["base"]), [np.nan])[newest])
     for hours in FADING_HOURS:
-        past[f"error_{hours}h"] = np.append(error, 0)[newest] * np.exp(-gap_hours / hours)
+        past[f"error_{hours}h"] = np.append(error, [0])[newest] * np.exp(-gap_hours / hours)
     past["change"] = change * np.exp(-gap_hours / FADING_HOURS[-1])
     past |= _around(history, past, np.isfinite(newest_time) & np.isfinite(cubes["base"][run, lead]))
     past["gap"] = np.log1p(gap_hours)

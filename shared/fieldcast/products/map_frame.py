@@ -1,5 +1,7 @@
 """What tells a reader where a map lies and how large it is. Axes count the grid's columns and rows."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
@@ -40,10 +42,10 @@ def draw_scale_bar(axes: Axes, grid: Grid) -> None:
     width_km = grid.width * grid.cell_size()[-1] / 1000
     km = max(length for power in range(-3, 5) for digit in (1, 2, 5) if (length := digit * 10**power) <= width_km / 4)
     left, right, y = 0.04, 0.04 + km / width_km, 0.04
-    style = {"color": INK, "transform": axes.transAxes}
+    style: dict[str, Any] = {"color": INK, "transform": axes.transAxes}
     halo = [withStroke(linewidth=6, foreground="white")]
     axes.plot([left, right], [y, y], linewidth=3, solid_capstyle="projecting", path_effects=halo, **style)
     label = f"{km:g} km" if km >= 1 else f"{km * 1000:g} m"
     halo = [withStroke(linewidth=3, foreground="white")]
-    offset = {"xycoords": "axes fraction", "xytext": (0, 7), "textcoords": "offset points"}
+    offset: dict[str, Any] = {"xycoords": "axes fraction", "xytext": (0, 7), "textcoords": "offset points"}
     axes.annotate(label, ((left + right) / 2, y), ha="center", size=11, color=INK, path_effects=halo, **offset)

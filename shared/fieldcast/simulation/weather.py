@@ -23,7 +23,7 @@ def regional_weather(times: pd.DatetimeIndex, frost_night: pd.Timestamp, random:
     high_pressure = np.exp(-((np.asarray((times - frost_night) / pd.Timedelta(hours=22))) ** 4))
 
     def towards(usual: Floats, settled: float) -> Floats:
-        return usual + high_pressure * (settled - usual)
+        return np.asarray(usual + high_pressure * (settled - usual))
 
     return pd.DataFrame(
         {

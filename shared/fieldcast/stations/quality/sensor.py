@@ -73,7 +73,7 @@ def largest_steps(readings: Rows, hours: Ints) -> Floats:
     accepted = readings.take(readings.reason < REJECTED)
     steps = np.where(gaps(accepted.at) <= JUMP_SPACING, np.abs(accepted.value - earlier(accepted.value, np.nan)), 0)
     first, after = (np.searchsorted(accepted.at, bound, "right") for bound in (hours - HOUR, hours))
-    largest = np.maximum.reduceat(np.append(steps, 0), np.column_stack([first, after]).ravel())[::2]
+    largest = np.maximum.reduceat(np.append(steps, [0]), np.column_stack([first, after]).ravel())[::2]
     return np.where(after > first, largest, 0).astype(np.float32)
 
 
