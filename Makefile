@@ -1,6 +1,8 @@
 # Needs only Python and make: uv lands in .tools, and everything else in .venv.
 UV := .tools/bin/uv
 RUN := $(UV) run --locked
+# Where Python may not write its caches, each process would otherwise compile the libraries again.
+export UV_COMPILE_BYTECODE := 1
 
 .PHONY: demo test test-faults lint bench schemas up down
 

@@ -1,5 +1,7 @@
 """A crop as CF NetCDF bytes, and back."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Any
 
@@ -21,14 +23,12 @@ _UDUNITS = str.maketrans({"°": "deg", "²": "2"})
 
 
 def to_netcdf(crop: Crop, source: str) -> bytes:
-    """Return a crop's file."""
-    with _HDF5:
-        file = netCDF4.Dataset("crop.nc", "w", memory=0)
-        try:
+    """Return a crop's file; equal crops give equal bytes."""
+    # A file that HDF5 makes in memory holds the time of day.
+    with _HDF5, TemporaryDirectory() as folder:
+        with netCDF4.Dataset(path := Path(folder, "crop.nc"), "w") as file:
             _write(file, crop, source)
-        finally:
-            data = file.close()
-        return bytes(data)
+        return path.read_bytes()
 
 
 def from_netcdf(data: bytes) -> xr.Dataset:
