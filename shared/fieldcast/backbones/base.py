@@ -9,6 +9,16 @@ from fieldcast.variables import Variable
 
 
 @dataclass(frozen=True)
+class Network:
+    """Where each row stands among the stations' forecasts."""
+
+    moment: Ints
+    """Ascending, and shared by the rows of one run and valid time."""
+    station: Ints
+    """The same for a place in every run, whichever stations are added or retired."""
+
+
+@dataclass(frozen=True)
 class Inputs:
     """A row per forecast. The target is the weather model's error or the value itself, as the region sets."""
 
@@ -18,6 +28,8 @@ class Inputs:
     """What the target would be if the weather model were right."""
     guess: Floats
     """The same after the running bias."""
+    network: Network | None = None
+    """None for places without a past: a map is forecast in blocks, so a cell must not depend on the other rows."""
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,12 @@ class Panel:
         values: Floats = self.columns[f"site.{name}"][0]
         return values
 
+    def place_keys(self) -> Ints:
+        """Return a number for each place that follows from where it is, to about 10 m."""
+        lat, lon = (np.rint(self.site(name).astype(float) * 1e4).astype(np.int64) for name in ("lat", "lon"))
+        keys: Ints = lat * 10**7 + lon
+        return keys
+
     def names(self, *groups: str) -> list[str]:
         """Return the inputs of some groups."""
         return sorted(name for name in self.columns if name.startswith(tuple(f"{group}." for group in groups)))

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 
 from fieldcast.arrays import Floats, Ints, Mask
-from fieldcast.backbones.base import Backbone, Examples, Inputs
+from fieldcast.backbones.base import Backbone, Examples, Inputs, Network
 from fieldcast.backbones.registry import BACKBONES
 from fieldcast.features.panel import DAY_S, Panel
 from fieldcast.models.intervals import Estimate, Intervals, uncertainty
@@ -109,11 +109,12 @@ def _columns(panel: Panel, names: list[str], rows: Mask) -> dict[str, Column]:
 def _inputs(recipe: Recipe, panel: Panel, rows: Mask) -> tuple[Inputs, Floats]:
     """Return the backbone's inputs, and what its output is added to."""
     features = np.empty((int(rows.sum()), len(recipe.columns)), np.float32)
-    for place, (name, column) in enumerate(recipe.columns.items()):
-        features[:, place] = (panel[name][rows].clip(column.low, column.high) - column.mean) / column.deviation
+    for number, (name, column) in enumerate(recipe.columns.items()):
+        features[:, number] = (panel[name][rows].clip(column.low, column.high) - column.mean) / column.deviation
     base = panel["base"][rows]
     reference = base if recipe.predict == "error" else np.zeros_like(base)
     unchanged = base - reference
-    return Inputs(
-        np.nan_to_num(features, copy=False), unchanged, unchanged + np.nan_to_num(panel["guess"][rows])
-    ), reference
+    moment, place = np.nonzero(rows)
+    network = Network(moment, panel.place_keys()[place]) if "guess" in panel.columns else None
+    guess = unchanged + np.nan_to_num(panel["guess"][rows])
+    return Inputs(np.nan_to_num(features, copy=False), unchanged, guess, network), reference
