@@ -38,7 +38,7 @@ def forecast_runs(
     tables: list[list[pd.DataFrame]] = [[] for _ in variants]
     for name in region.targets:
         shared = variants[0].of(name)
-        panel = run_features(shared.variable, seen, first)
+        panel = run_features(shared.variable, variants[0].settings, seen, first)
         observed = shared.observed_stations(panel)
         for own, models in zip(tables, variants, strict=True):
             own.append(station_table(models.of(name), seen.sites.index, panel, observed))

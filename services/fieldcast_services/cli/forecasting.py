@@ -18,15 +18,19 @@ def train(
     backbone: Backbone = None,
     superres: Superres = None,
     predict: Predict = None,
+    tune: Annotated[bool, Option("--tune", help="Search a grid for the transformer's architecture first.")] = False,
 ) -> None:
     """Write a model version, and use it from now on."""
     from fieldcast.variables import VARIABLES
     from fieldcast_services.commands.train import train
 
-    card = train(region, until=until, store=store, backbone=backbone, superres=superres, predict=predict)
+    card = train(region, until=until, store=store, backbone=backbone, superres=superres, predict=predict, tune=tune)
     echo(f"Model {card.version}{', from SIMULATED data' * card.simulated}. Mean absolute error on held-out days:")
     for name, scores in card.scores.items():
         echo(f"  {name}: {scores.held_out_mae:.2f} {VARIABLES[name].unit}, the weather model {scores.raw_mae:.2f}")
+    if tune:
+        echo("Retraining keeps the architecture that won. For hindcasts to use it too, add this to the region file:")
+        echo("\n".join(["[model.transformer]", *(f"{key} = {value}" for key, value in card.settings.transformer)]))
 
 
 @commands.command()

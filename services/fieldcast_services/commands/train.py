@@ -7,6 +7,7 @@ from fieldcast.errors import InputError
 from fieldcast.models.cards import ModelCard, retraining_time
 from fieldcast.models.promotions import promote
 from fieldcast.models.training import FEWEST_DAYS, FEWEST_ROWS, fit_models
+from fieldcast.models.tuning import tuned
 from fieldcast.models.versions import save_models
 from fieldcast.nwp.stored import stored_runs
 from fieldcast.region import Region
@@ -25,16 +26,23 @@ def train(
     backbone: str | None = None,
     superres: str | None = None,
     predict: str | None = None,
+    tune: bool = False,
 ) -> ModelCard:
-    """Write a model version from what was known at `until`, by default the newest run's start, and promote it."""
+    """Write a model version from what was known at `until`, by default the newest run's start, and promote it.
+
+    With `tune`, a grid search first chooses the transformer's architecture. The card's settings name the winner.
+    """
     region, now = region_of(region, backbone=backbone, superres=superres, predict=predict), datetime.now(UTC)
     if not region.observations:
         raise InputError(f"'{region.name}' has nothing to learn from; add [stations] and [[observations]].")
+    if tune and region.model.backbone != "transformer":
+        raise InputError("--tune searches the transformer's architecture; add --backbone transformer, or leave it out.")
     store = open_store(store)
     store_inputs(region, store, now)
     runs = stored_runs(region, store, None, now)
     cutoff = min(as_utc(until), now) if until else runs[-1].init_time if runs else now
-    models = fit_models(region, training_history(region, store, cutoff), cutoff.replace(microsecond=0))
+    history, cutoff = training_history(region, store, cutoff), cutoff.replace(microsecond=0)
+    models = fit_models(tuned(region, history, cutoff) if tune else region, history, cutoff)
     if not models.targets:
         raise InputError(
             f"'{region.name}' has too little history before {iso(cutoff)}: training needs {FEWEST_ROWS} observations "

@@ -3,4 +3,7 @@
 BACKBONES = {
     "blend": "fieldcast.backbones.blend:Blend",
     "lightgbm": "fieldcast.backbones.lightgbm:LightGbm",
+    "transformer": "fieldcast.backbones.tabular:Transformer",
+    "bayesnf": "fieldcast.backbones.tabular:BayesNf",
+    "tabpfn": "fieldcast.backbones.tabpfn:TabPfn",
 }

@@ -32,7 +32,7 @@ def assemble(region: Region, store: Store, forecast: ForecastKey, run: StoredRun
     history = history_from_store(region, store, runs, forecast.issue_time, moments)
     lead = history.leads.searchsorted(moments.valid_time - moments.init_time)
     last = np.full_like(lead, len(history.init_time) - 1)
-    panels = {name: station_features(VARIABLES[name], history, last, lead) for name in region.targets}
+    panels = {name: station_features(VARIABLES[name], region.model, history, last, lead) for name in region.targets}
 
     promotion = standing_promotion(region, store, forecast.issue_time)
     card = read_card(store, region.name, promotion.version) if promotion and promotion.version else None

@@ -6,13 +6,15 @@ import numpy as np
 
 from fieldcast.arrays import Ints
 from fieldcast.features.history import History
+from fieldcast.features.lags import lag_features
 from fieldcast.features.panel import Panel
 from fieldcast.features.past import past_features
 from fieldcast.features.places import place_features
+from fieldcast.models.settings import ModelSettings
 from fieldcast.variables import Variable
 
 
-def station_features(variable: Variable, history: History, run: Ints, lead: Ints) -> Panel:
+def station_features(variable: Variable, settings: ModelSettings, history: History, run: Ints, lead: Ints) -> Panel:
     """Return every station's features for some (run, lead) pairs, as they were at each run's issue time."""
 
     def places(run: Ints, lead: Ints) -> Panel:
@@ -22,10 +24,12 @@ def station_features(variable: Variable, history: History, run: Ints, lead: Ints
     whole = places(*np.indices(history.given.shape[:2]).reshape(2, -1))
     chosen = places(run, lead)
     extra = past_features(variable, history, whole, run, lead) | {"given": history.given[run, lead].astype(np.float32)}
+    if settings.features == "paper":
+        extra |= lag_features(variable, history, chosen, run, lead)
     return replace(chosen, columns=chosen.columns | extra)
 
 
-def run_features(variable: Variable, history: History, first_init: float) -> Panel:
+def run_features(variable: Variable, settings: ModelSettings, history: History, first_init: float) -> Panel:
     """Return the features of every lead of the runs from a time on."""
     wanted = history.given.any(axis=2) & (history.init_time >= first_init)[:, None]
-    return station_features(variable, history, *np.nonzero(wanted))
+    return station_features(variable, settings, history, *np.nonzero(wanted))

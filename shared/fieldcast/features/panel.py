@@ -48,7 +48,7 @@ class Panel:
     """Named float32 arrays that broadcast to (moment, place).
 
     `raw` is the weather model's value, and `base` is that adjusted for height. A name with a dot is an input to the
-    models, and what stands before the dot says where it comes from: `site`, `time`, `nwp` or `past`.
+    models, and what stands before the dot says where it comes from: `site`, `time`, `nwp`, `past` or `lag`.
     """
 
     moments: Moments

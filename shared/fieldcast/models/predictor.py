@@ -8,16 +8,14 @@ from typing import Literal, Self
 import numpy as np
 
 from fieldcast.arrays import Floats, Ints, Mask
-from fieldcast.backbones.base import Backbone, Examples, Inputs, Network
+from fieldcast.backbones.base import SEASON_NEEDS_DAYS, Backbone, Examples, Inputs, Network
 from fieldcast.backbones.registry import BACKBONES
+from fieldcast.features.lags import paper_inputs
 from fieldcast.features.panel import DAY_S, Panel
 from fieldcast.models.intervals import Estimate, Intervals, uncertainty
 from fieldcast.models.settings import ModelSettings
 from fieldcast.variables import Variable
 from fieldcast_schemas.base import Record
-
-SEASON_NEEDS_DAYS = 330
-"""With less history, the time of year only tells the training days apart, and misleads on every later one."""
 
 
 class Column(Record):
@@ -35,6 +33,7 @@ class Recipe(Record):
     backbone: str | None = None
     """None until there is enough history, and then the running bias is the forecast."""
     predict: Literal["error", "absolute"] = "error"
+    features: Literal["all", "paper"] = "all"
     columns: dict[str, Column] = {}
     intervals: Intervals = Intervals()
 
@@ -51,17 +50,20 @@ class Predictor:
     def fit(
         cls, variable: Variable, settings: ModelSettings, panel: Panel, truth: Floats, fold: Ints
     ) -> tuple[Self, Floats]:
-        """Return the predictor, and its held-out value wherever the truth is finite."""
+        """Return the predictor, and its value at the rows that the backbone held out; NaN at the others."""
         rows = np.isfinite(truth)
         days = np.unique(panel.moments.valid_time[rows.any(axis=1)] // DAY_S)
-        names = panel.names("site", "time", "nwp", "past")
+        paper = settings.features == "paper"
+        names = paper_inputs(variable, panel) if paper else panel.names("site", "time", "nwp", "past")
         if np.ptp(days) < SEASON_NEEDS_DAYS:
             names = [name for name in names if not name.startswith("time.year")]
-        recipe = Recipe(backbone=settings.backbone, predict=settings.predict, columns=_columns(panel, names, rows))
-        inputs, reference = _inputs(recipe, panel, rows)
-        examples = Examples(
-            variable, inputs, truth[rows] - reference, np.broadcast_to(fold, rows.shape)[rows], len(days)
+        columns = _columns(panel, names, rows)
+        recipe = Recipe(
+            backbone=settings.backbone, predict=settings.predict, features=settings.features, columns=columns
         )
+        inputs, reference = _inputs(recipe, panel, rows)
+        folds = np.broadcast_to(fold, rows.shape)[rows]
+        examples = Examples(variable, inputs, truth[rows] - reference, folds, len(days), settings)
         backbone, held_out = _backbone(settings.backbone).fit(examples)
         value = np.full(rows.shape, np.nan, np.float32)
         value[rows] = (reference + held_out).clip(*variable.valid_range)
@@ -116,5 +118,7 @@ def _inputs(recipe: Recipe, panel: Panel, rows: Mask) -> tuple[Inputs, Floats]:
     unchanged = base - reference
     moment, place = np.nonzero(rows)
     network = Network(moment, panel.place_keys()[place]) if "guess" in panel.columns else None
-    guess = unchanged + np.nan_to_num(panel["guess"][rows])
-    return Inputs(np.nan_to_num(features, copy=False), unchanged, guess, network), reference
+    guess = unchanged + (np.nan_to_num(panel["guess"][rows]) if recipe.features == "all" else 0)
+    valid_time = panel.moments.valid_time.repeat(rows.sum(axis=1))
+    features = np.nan_to_num(features, copy=False)
+    return Inputs(features, unchanged, guess, list(recipe.columns), valid_time, network), reference

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from fieldcast.backbones.registry import BACKBONES
+from fieldcast.backbones.settings import BayesNfSettings, TabPfnSettings, TransformerSettings
 from fieldcast.sections import Section, suggestion
 
 
@@ -20,3 +21,8 @@ class ModelSettings(Section):
     backbone: Annotated[str, AfterValidator(_backbone)] = "blend"
     superres: Literal["kriging", "knn", "direct"] = "kriging"
     predict: Literal["error", "absolute"] = "error"
+    features: Literal["all", "paper"] = "all"
+    """`paper` is the superresolution paper's list, which has lags in place of running biases."""
+    transformer: TransformerSettings = TransformerSettings()
+    bayesnf: BayesNfSettings = BayesNfSettings()
+    tabpfn: TabPfnSettings = TabPfnSettings()

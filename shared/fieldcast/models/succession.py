@@ -33,10 +33,12 @@ def challenge(region: Region, history: History, current: Models | None, time: da
     """Train on what was known at a time, and compare with the current model on data that neither has seen."""
     if current is None or not current.targets:
         return Challenge(fit_models(region, history, time), None)
+    # They are the region's own settings, or those that `train --tune` found for it.
+    region = region.model_copy(update={"model": current.settings})
     cutoff = (time - min(TRIAL_SHARE * (time - current.cutoff), LONGEST_TRIAL)).replace(microsecond=0)
     recent = history.runs((cutoff - WINDOW).timestamp() - history.leads[-1], time.timestamp())
     trials = {
-        name: examples(recent, name, rows)
+        name: examples(region.model, recent, name, rows)
         for name in region.targets
         if (rows := verified(recent, name, time) & ~verified(recent, name, cutoff)).any()
     }

@@ -1,6 +1,6 @@
 """Fitting a region's models on the history up to a cutoff."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
@@ -31,17 +31,23 @@ def fit_models(region: Region, history: History, cutoff: datetime) -> Models:
 
 def fit_variants(region: Region, history: History, cutoff: datetime, variants: Sequence[ModelSettings]) -> list[Models]:
     """The same for settings that differ only in `superres`, and so share their station models."""
-    history = history.runs((cutoff - TRAINING_SPAN).timestamp(), cutoff.timestamp())
     targets, scores = {}, {}
-    for name in progress(region.targets, "Training"):
-        rows = verified(history, name, cutoff)
-        days = np.unique(history.moments(*np.nonzero(rows.any(axis=2))).valid_time // DAY_S)
-        if rows.sum() >= FEWEST_ROWS and len(days) >= FEWEST_DAYS:
-            targets[name], scores[name] = _fit(VARIABLES[name], variants, *examples(history, name, rows))
+    for variable, panel, truth in training_sets(region.model_copy(update={"model": variants[0]}), history, cutoff):
+        targets[variable.name], scores[variable.name] = _fit(variable, variants, panel, truth)
     return [
         Models(settings, cutoff, {name: models[place] for name, models in targets.items()}, scores)
         for place, settings in enumerate(variants)
     ]
+
+
+def training_sets(region: Region, history: History, cutoff: datetime) -> Iterator[tuple[Variable, Panel, Floats]]:
+    """Yield the features and the truth of each target that has enough history."""
+    history = history.runs((cutoff - TRAINING_SPAN).timestamp(), cutoff.timestamp())
+    for name in progress(region.targets, "Training"):
+        rows = verified(history, name, cutoff)
+        days = np.unique(history.moments(*np.nonzero(rows.any(axis=2))).valid_time // DAY_S)
+        if rows.sum() >= FEWEST_ROWS and len(days) >= FEWEST_DAYS:
+            yield VARIABLES[name], *examples(region.model, history, name, rows)
 
 
 def verified(history: History, target: str, time: datetime) -> Mask:
@@ -51,19 +57,19 @@ def verified(history: History, target: str, time: datetime) -> Mask:
     return rows
 
 
-def examples(history: History, target: str, rows: Mask) -> tuple[Panel, Floats]:
+def examples(settings: ModelSettings, history: History, target: str, rows: Mask) -> tuple[Panel, Floats]:
     """Return features and the truth of some forecasts. The truth is NaN for the others of their moments."""
     run, lead = np.nonzero(rows.any(axis=2))
     chosen = np.sort(np.random.default_rng(0).permutation(len(run))[: len(run) * MOST_ROWS // int(rows.sum())])
     run, lead = run[chosen], lead[chosen]
     truth = np.where(rows[run, lead], history.observed[target][run, lead], np.nan)
-    return station_features(VARIABLES[target], history, run, lead), truth
+    return station_features(VARIABLES[target], settings, history, run, lead), truth
 
 
 def _fit(
     variable: Variable, variants: Sequence[ModelSettings], panel: Panel, truth: Floats
 ) -> tuple[list[TargetModel], Scores]:
-    in_time = _time_folds(panel)
+    in_time = time_folds(panel)
     predictor, held_out = Predictor.fit(variable, variants[0], panel, truth, in_time)
 
     def elsewhere(settings: ModelSettings) -> Spreading | Predictor:
@@ -77,13 +83,13 @@ def _fit(
         first_time=datetime.fromtimestamp(int(panel.moments.valid_time.min()), UTC),
         rows=int(np.isfinite(truth).sum()),
         features=list(predictor.recipe.columns),
-        raw_mae=float(np.nanmean(np.abs(panel["raw"] - truth))),
+        raw_mae=float(np.nanmean(np.abs(panel["raw"] - truth)[np.isfinite(held_out)])),
         held_out_mae=float(np.nanmean(np.abs(held_out - truth))),
     )
     return [TargetModel(predictor, elsewhere(settings)) for settings in variants], scores
 
 
-def _time_folds(panel: Panel) -> Ints:
+def time_folds(panel: Panel) -> Ints:
     """Whole days are held out together, in unbroken stretches."""
     days, day = np.unique(panel.moments.valid_time // DAY_S, return_inverse=True)
     return (day * TIME_FOLDS // len(days))[:, None]

@@ -19,6 +19,7 @@ MOST_TILES = 6
 
 def fit_kernel(stations: Panel, values: Floats) -> Kernel:
     """Fit to values of (moment, station), which may have gaps."""
+    values = values[np.isfinite(values).any(axis=1)]
     values = values[:: -(-len(values) // MOST_MOMENTS)]
     usual = np.flatnonzero(np.isfinite(values).mean(axis=0) >= 0.5)
     if len(usual) < 3:

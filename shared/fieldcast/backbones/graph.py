@@ -1,0 +1,49 @@
+"""A trained network as ONNX, run without torch."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fieldcast.arrays import Floats, Ints
+from fieldcast.backbones.machine import wants_gpu
+
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+BATCH_ROWS = 256
+"""Few enough that a layer's values stay in the CPU's cache."""
+
+Batch = dict[str, NDArray[Any]]
+Feed = Callable[[Ints], Batch]
+"""Makes a network's inputs for some rows, by the names of its arguments."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Its session opens on first use, so a service that only loads the model pays nothing."""
+
+    onnx: bytes
+
+    def run(self, feed: Feed, rows: Ints) -> Floats:
+        """Return the network's value for each of some rows."""
+        session, used = self._session, [each.name for each in self._session.get_inputs()]
+        batches = (feed(rows[start : start + BATCH_ROWS]) for start in range(0, len(rows), BATCH_ROWS))
+        return np.concatenate([session.run(None, {name: batch[name] for name in used})[0] for batch in batches])
+
+    @cached_property
+    def _session(self) -> Any:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        # The networks are small: a pool of threads would spend longer spinning than working.
+        options.intra_op_num_threads = 1
+        absence = "onnxruntime has no GPU; install onnxruntime-gpu in its place"
+        gpu = wants_gpu(CUDA in onnxruntime.get_available_providers(), absence)
+        session = onnxruntime.InferenceSession(self.onnx, options, [(CUDA, {"use_tf32": 0}), CPU] if gpu else [CPU])
+        # Where the GPU does not start, onnxruntime carries on without it.
+        wants_gpu(CUDA in session.get_providers(), "onnxruntime could not start the GPU; check the driver")
+        return session

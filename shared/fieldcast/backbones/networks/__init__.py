@@ -1,0 +1,1 @@
+"""The torch side of the neural backbones. Only training imports it."""
