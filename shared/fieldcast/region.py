@@ -1,5 +1,6 @@
 """The region file: one TOML file that says what to forecast, where, and from which inputs."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -13,6 +14,7 @@ from fieldcast.sections import Section, TimeZone, VariableName
 from fieldcast.stations.settings import ObservationSettings, StationListSettings
 from fieldcast.terrain.settings import GridSettings
 from fieldcast.variables import VARIABLES
+from fieldcast.text import decoded
 from fieldcast_schemas.base import RegionName
 
 MAX_REGION_FILE_BYTES = 1_000_000
@@ -69,10 +71,13 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_REGION_FILE_BYTES:
             raise InputError(f"{path} is over {MAX_REGION_FILE_BYTES:,} bytes, so it is no region file.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        lines = decoded(path.read_bytes()).splitlines()
     except OSError as error:
         raise InputError(f"Cannot read the region file {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text, which TOML requires; save it as UTF-8.") from None
+    try:
+        return tomllib.loads("\n".join(lines) + "\n")
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        place = re.search(r"line (\d+)", str(error))
+        line = "".join(lines[int(place[1]) - 1 :][:1]) if place else ""
+        hint = " Write a path with forward slashes." * ("\\" in line)
+        raise InputError(f"{path} is not valid TOML: {error}{f', in {line[:100]!r}' * bool(line)}.{hint}") from None

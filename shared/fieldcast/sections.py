@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args, get_origin
 from zoneinfo import available_timezones
 
 import pandas as pd
@@ -32,8 +32,22 @@ class Section(BaseModel):
                 raise ValueError(f"unknown key '{key}'; {suggestion(key, list(cls.model_fields))}")
         return given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keywords_take_any_case(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return given | {
+            key: given[key].lower()
+            for key, field in cls.model_fields.items()
+            if isinstance(given.get(key), str)
+            and Literal in map(get_origin, (field.annotation, *get_args(field.annotation)))
+        }
+
 
 def _beside_region_file(path: Path, info: ValidationInfo) -> Path:
+    if min(str(path)) < " ":
+        raise ValueError(f"TOML has read a backslash in {str(path)!r} as an escape; write it with forward slashes")
     folder: Path = (info.context or {}).get("folder", Path())
     return folder / path.expanduser()
 

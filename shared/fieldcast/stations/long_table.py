@@ -79,6 +79,8 @@ def no_readings() -> pd.DataFrame:
 
 def combine(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Return tables one below the other. Unlike `pd.concat`, this keeps categories, and with them the size."""
+    # A table with no rows may have lost the type of its categories.
+    tables = [table for table in tables if len(table)] or tables[:1]
     if len(tables) <= 1:
         return tables[0] if tables else no_readings()
     columns = {

@@ -91,10 +91,14 @@ def _hours_of(at: Ints) -> tuple[Ints, Ints]:
     """Return the hour that each reading adds to, and when that hour has all its readings.
 
     A logger that runs at 7 past closes the hour then, so the reading nearest an hour belongs to it even when late.
+    Not so if it is the first after a gap and another follows within the half hour: then it opens the next hour.
     """
-    nearest = _nearest(at)
-    hour = np.where(nearest, _nearest_hour(at), -(-at // HOUR) * HOUR)
-    closing = np.append(at[nearest], -1)[np.searchsorted(hour[nearest], hour)]
+    nearest, near_hour = _nearest(at), _nearest_hour(at)
+    half_past = near_hour + 2 * NEAR
+    late_alone = (at > near_hour) & (gaps(at) >= HOUR)
+    nearest &= ~(late_alone & (later(at, np.iinfo(np.int64).max) <= half_past))
+    hour = np.where(nearest, near_hour, -(-at // HOUR) * HOUR)
+    closing = np.append(np.where(late_alone, half_past, at)[nearest], -1)[np.searchsorted(hour[nearest], hour)]
     return hour, _settled(np.minimum(np.abs(closing - hour), 2 * NEAR))
 
 

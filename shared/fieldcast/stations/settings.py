@@ -90,7 +90,7 @@ class KafkaSource(FeedSource):
 
 def _kind(given: Any) -> str:
     keys = given if isinstance(given, dict) else getattr(given, "__dict__", {})
-    source = str(keys.get("source", "table"))
+    source = str(keys.get("source", "table")).lower()
     return "bucket" if source == "table" and str(keys.get("path")).startswith("s3://") else source
 
 

@@ -113,7 +113,7 @@ def _long(
     found = False
     for name, known in OBSERVED.items():
         given = source.columns.get(name)
-        keys = {squash(given)} if given else {squash(alias) for alias in (name, *known.aliases)}
+        keys = {squash(given)} if given is not None else {squash(alias) for alias in (name, *known.aliases)}
         for text, column in zip(texts, as_headings, strict=True):
             if {column.heading.key, squash(text)} & keys:
                 found, rows = True, (variable.texts == text)[variable.codes]

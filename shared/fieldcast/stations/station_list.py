@@ -9,6 +9,7 @@ from fieldcast.region import Region
 from fieldcast.stations.ids import STATION_HEADINGS, read_ids
 from fieldcast.stations.settings import StationListSettings
 from fieldcast.tables.files import matching, read_file
+from fieldcast.tables.headings import snake
 from fieldcast.tables.numbers import read_in_unit, read_numbers
 from fieldcast.tables.reading import read_tables
 from fieldcast.tables.table import Column, Table
@@ -51,7 +52,15 @@ def read_stations(settings: StationListSettings) -> pd.DataFrame:
         )
     if not 0 < len(rows) <= MAX_STATIONS:
         raise InputError(f"{settings.path} lists {len(rows):,} stations; it takes 1 to {MAX_STATIONS:,}.")
-    return rows[list(_DTYPES)].astype(_DTYPES).set_index("station").sort_index()
+    stations = rows[list(_DTYPES)].astype(_DTYPES).set_index("station").sort_index()
+    return stations.assign(group=_spelled_alike(stations["group"]))
+
+
+def _spelled_alike(groups: pd.Series) -> pd.Series:
+    """Return each group as it is first spelled: "Ridge" and "ridge." are one."""
+    first: dict[str, str] = {}
+    spellings = {name: first.setdefault(snake(name) or name, name) for name in groups.dropna().unique()}
+    return groups.map(spellings).astype("str")
 
 
 def _rows(table: Table) -> pd.DataFrame:

@@ -11,16 +11,14 @@ from itertools import islice, takewhile, zip_longest
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
-from charset_normalizer import from_bytes
 
 from fieldcast.errors import InputError
 from fieldcast.tables.files import File
 from fieldcast.tables.headings import Heading, parse_heading
+from fieldcast.text import decoded
 
 MAX_ROWS_ABOVE_HEADER = 100
 MAX_COLUMNS = 10_000
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""A table has too few letters to tell more apart: a lone degree sign would pass for Korean."""
 _HEAD_CHARACTERS = 2**18
 _DATA_CELL = re.compile(r"^\W*\d[\d\W]*$|\d:\d|\d{4}")
 
@@ -39,11 +37,10 @@ class Layout:
 
 def as_utf8(file: File) -> File:
     """Return a text file in UTF-8, whatever it was saved in."""
-    if file.data.isascii():
-        return file
-    if (text := from_bytes(file.data, cp_isolation=ENCODINGS, threshold=1, enable_fallback=False).best()) is None:
+    data = file.data if file.data.isascii() else decoded(file.data).encode()
+    if b"\0" in data[:20]:
         raise InputError(f"{file.name} is not text, Excel or Parquet; save it as CSV in UTF-8.")
-    return File(file.name, str(text).encode())
+    return File(file.name, data)
 
 
 def find_layout(file: File, known: Collection[str]) -> Layout | None:

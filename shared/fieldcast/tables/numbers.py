@@ -23,6 +23,7 @@ IMPLAUSIBLE_SHARE = 0.2
 _PLAIN = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 # NOAA's "+0020,1" is a value and a quality code, not a decimal comma.
 _TYPED = re.compile(r"(?![+-]0\d{3},)([+-]?[.,]?[0-9](?:[0-9.,]|[ '’](?=[0-9]{3}))*(?:[eE][+-]?[0-9]+)?) ?(.*)")
+_COMPASS = pd.Index("N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split())  # noqa: SIM905
 _EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
 
@@ -79,6 +80,10 @@ def _convert(table: Table, column: Column, target: str, unit: Unit) -> tuple[Flo
     if target == "mm":
         trace = np.asarray(column.texts.str.fullmatch("t|tr|trace", case=False), bool)
         given[trace], unread[trace] = 0, False
+    if target == "degree":
+        point = _COMPASS.get_indexer(column.texts.str.upper())
+        given[point >= 0] = point[point >= 0] * 360 / len(_COMPASS)
+        unread &= (point < 0) & ~np.asarray(column.texts.str.fullmatch("vrb|var|variable|calm", case=False), bool)
     values = given * unit.scale + unit.offset
     for suffix in set(suffixes) - {"", "°"}:
         typed = np.array(suffixes) == suffix

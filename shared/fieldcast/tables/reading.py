@@ -60,7 +60,10 @@ def _texts(name: str, texts: list[File], settings: TableSettings, known: Collect
 def _sheets(file: File) -> list[File]:
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(file.data))
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
     except CalamineError as error:
         raise InputError(f"Cannot open the workbook {file.name}: {error}. Save it again, with no password.") from None
     return [File(f"{file.name}, sheet {name}", _as_csv(rows)) for name, rows in sheets.items()]

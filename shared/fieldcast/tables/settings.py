@@ -32,6 +32,7 @@ class TableSettings(Section):
     """What `columns` and `units` may name."""
 
     columns: dict[str, str] = {}
+    """An empty heading leaves a role without a column."""
     units: dict[str, str] = {}
     missing: list[str | float] = []
     timezone: Annotated[str, AfterValidator(_zone_name)] | None = None

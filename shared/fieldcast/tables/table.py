@@ -101,10 +101,12 @@ class Table:
         return self._only(role, found) if found else None
 
     def _free(self) -> list[Column]:
-        taken = [self._given(role) for role in self.settings.columns]
+        taken = list(map(self._given, self.settings.columns))
         return [column for column in self.columns if column not in taken]
 
-    def _given(self, role: str) -> Column:
+    def _given(self, role: str) -> Column | None:
+        if not self.settings.columns[role]:
+            return None
         given = parse_heading(self.settings.columns[role])
         found = (
             [column for column in self.columns if column.heading.text == given.text]

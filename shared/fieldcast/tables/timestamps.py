@@ -38,6 +38,8 @@ def read_times(table: Table, column: Column, series: Sequence[Column] = ()) -> T
         column: Dates, with or without clock times and offsets.
         series: The columns that tell one run of times from another, for the hour that a clock change repeats.
     """
+    if not len(table):
+        return np.empty(0, "M8[us]")
     parts = _split(column.texts)
     counted, in_utc = _counted(parts["date"])
     local = np.where(np.isnat(counted), _dates(table, column, parts["date"]), counted) + _clock(parts)
