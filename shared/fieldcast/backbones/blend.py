@@ -1,4 +1,4 @@
-"""The default backbone: a weighted mean of the weather model, its running bias, a regression, and trees on top."""
+"""The default backbone: a weighted mean of the weather model, its running bias, two regressions, and trees."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,60 +10,79 @@ from scipy.optimize import nnls
 
 from fieldcast.arrays import Floats
 from fieldcast.backbones.base import Examples, Inputs
+from fieldcast.backbones.levels import Levels
 from fieldcast.backbones.ridge import Ridge, fit_ridge, huber_weights
-from fieldcast.backbones.trees import fit_trees, predict_trees
+from fieldcast.backbones.trees import fit_fold_trees, predict_trees
 from fieldcast_schemas.base import Record
 
 MOST_TREES = 150
-SMALL_TREES = {"num_leaves": 15, "min_data_in_leaf": 40, "learning_rate": 0.1, "feature_fraction": 0.3, "max_bin": 31}
-PRIOR_WEIGHTS = np.array([0.0, 1.0, 0.0, 0.0])
-PRIOR_DAYS = 4
-"""With this many days of history, the learned weights count as much as the running bias alone."""
+# Random cuts make smoother and more varied trees, which so few independent days call for.
+TREES = {
+    "extra_trees": True,
+    "num_leaves": 31,
+    "min_data_in_leaf": 20,
+    "learning_rate": 0.15,
+    "feature_fraction": 0.25,
+    "max_bin": 31,
+    "boost_from_average": False,
+}
+RUNNING_BIAS_ALONE = np.array([0.0, 1.0, 0.0, 0.0, 0.0])
+PRIOR_DAYS = 2
+"""With this many days of history, the learners count as much as the running bias alone."""
 
 
 class Linear(Record):
     """The blend's linear parts."""
 
     ridge: Ridge
+    levels: Levels | None
     weights: list[float]
-    """Of the weather model, the running bias, the regression, and the regression with its trees."""
+    """Of the weather model, the running bias, the ridge, the levels and the trees."""
 
 
 @dataclass(frozen=True)
 class Blend:
-    """Each member learns what the one before it left, and the weights come from held-out errors."""
+    """Each learner predicts what the running bias leaves, and the weights come from held-out errors."""
 
     linear: Linear
-    trees: Booster
+    trees: list[Booster]
+    """One for each fold. Their mean is as good as a fit on all rows, and costs no further training."""
 
     @classmethod
     def fit(cls, examples: Examples) -> tuple[Self, Floats]:
         inputs, fold, robust = examples.inputs, examples.fold, examples.variable.estimate == "median"
-        ridge, regressed = fit_ridge(inputs.features, examples.target - inputs.guess, fold, robust=robust)
-        left = examples.target - inputs.guess - regressed
-        huber = {"objective": "huber", "alpha": max(float(np.mean(np.abs(left))), 1e-6), "metric": "l1"}
-        settings = SMALL_TREES | (huber if robust else {"objective": "l2"})
-        trees, grown = fit_trees(inputs.features, left, fold, settings, MOST_TREES, stop_early=True)
-        members = _members(inputs, regressed, grown)
-        learned = _best_weights(members - examples.target[:, None], huber_weights(left) if robust else np.ones(1))
-        weights = (examples.days * learned + PRIOR_DAYS * PRIOR_WEIGHTS) / (examples.days + PRIOR_DAYS)
-        return cls(Linear(ridge=ridge, weights=weights.tolist()), trees), members @ weights
+        features, left = inputs.features, examples.target - inputs.guess
+        ridge, regressed = fit_ridge(features, left, fold, robust=robust)
+        levels, levelled = (
+            Levels.fit(features, left, fold, inputs.network, robust=robust) if inputs.network else (None, regressed)
+        )
+        huber = {"objective": "huber", "alpha": max(float(np.mean(np.abs(left - regressed))), 1e-6), "metric": "l1"}
+        settings = TREES | (huber if robust else {"objective": "l2"})
+        trees, grown = fit_fold_trees(features, left, fold, settings, MOST_TREES, stop_early=True)
+        members = _members(inputs, regressed, levelled, grown)
+        row_weights = huber_weights(left - regressed) if robust else np.ones(1)
+        learned = _best_weights(members - examples.target[:, None], row_weights)
+        weights = (examples.days * learned + PRIOR_DAYS * RUNNING_BIAS_ALONE) / (examples.days + PRIOR_DAYS)
+        return cls(Linear(ridge=ridge, levels=levels, weights=weights.tolist()), trees), members @ weights
 
     def predict(self, inputs: Inputs) -> Floats:
-        regressed, grown = self.linear.ridge.predict(inputs.features), predict_trees(self.trees, inputs.features)
-        return _members(inputs, regressed, grown) @ np.array(self.linear.weights, np.float32)
+        regressed, levels = self.linear.ridge.predict(inputs.features), self.linear.levels
+        levelled = levels.predict(inputs.features, inputs.network) if levels and inputs.network else regressed
+        grown = np.mean([predict_trees(each, inputs.features) for each in self.trees], axis=0)
+        return _members(inputs, regressed, levelled, grown) @ np.array(self.linear.weights, np.float32)
 
     def to_files(self) -> dict[str, bytes]:
-        trees = self.trees.model_to_string()
-        return {"linear.json": self.linear.model_dump_json().encode(), "trees.txt": trees.encode()}
+        trees = {f"trees-{fold}.txt": each.model_to_string().encode() for fold, each in enumerate(self.trees)}
+        return {"linear.json": self.linear.model_dump_json().encode()} | trees
 
     @classmethod
     def from_files(cls, files: Mapping[str, bytes]) -> Self:
-        return cls(Linear.model_validate_json(files["linear.json"]), Booster(model_str=files["trees.txt"].decode()))
+        trees = [Booster(model_str=files[name].decode()) for name in sorted(files) if name.startswith("trees-")]
+        return cls(Linear.model_validate_json(files["linear.json"]), trees)
 
 
-def _members(inputs: Inputs, regressed: Floats, grown: Floats) -> Floats:
-    return np.column_stack([inputs.unchanged, inputs.guess, inputs.guess + regressed, inputs.guess + regressed + grown])
+def _members(inputs: Inputs, *learned: Floats) -> Floats:
+    return np.column_stack([inputs.unchanged, inputs.guess, *(inputs.guess + each for each in learned)])
 
 
 def _best_weights(errors: Floats, row_weights: Floats) -> Floats:
@@ -71,5 +90,5 @@ def _best_weights(errors: Floats, row_weights: Floats) -> Floats:
     scaled = errors * np.sqrt(row_weights)[:, None]
     scaled /= max(float(np.linalg.norm(scaled)), 1e-12)
     # The extra row pulls the sum towards 1. It sets only the size of the solution, never the mix.
-    weights: Floats = nnls(np.vstack([scaled, np.ones(errors.shape[1])]), np.append(np.zeros(len(errors)), 1))[0]
+    weights: Floats = nnls(np.vstack([scaled, np.ones(errors.shape[1])]), np.append(np.zeros(len(errors)), [1]))[0]
     return weights / float(weights.sum())

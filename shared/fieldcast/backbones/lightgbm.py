@@ -8,7 +8,7 @@ from lightgbm import Booster
 
 from fieldcast.arrays import Floats
 from fieldcast.backbones.base import Examples, Inputs
-from fieldcast.backbones.trees import fit_trees, predict_trees
+from fieldcast.backbones.trees import fit_fold_trees, fit_trees, predict_trees
 
 TREES = 100
 
@@ -23,8 +23,8 @@ class LightGbm:
     def fit(cls, examples: Examples) -> tuple[Self, Floats]:
         settings = {"objective": "l1" if examples.variable.estimate == "median" else "l2"}
         features = examples.inputs.features
-        trees, held_out = fit_trees(features, examples.target, examples.fold, settings, TREES, stop_early=False)
-        return cls(trees), held_out
+        _, held_out = fit_fold_trees(features, examples.target, examples.fold, settings, TREES, stop_early=False)
+        return cls(fit_trees(features, examples.target, settings, TREES)), held_out
 
     def predict(self, inputs: Inputs) -> Floats:
         return predict_trees(self.trees, inputs.features)

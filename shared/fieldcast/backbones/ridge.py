@@ -5,7 +5,7 @@ import numpy as np
 from fieldcast.arrays import Floats, Ints
 from fieldcast_schemas.base import Record
 
-PENALTIES = np.logspace(-3.5, 1.5, 11)
+PENALTIES = np.logspace(-3.5, 2, 12)
 """Per row, for features of variance 1."""
 REWEIGHTINGS = 3
 
@@ -34,24 +34,49 @@ def huber_weights(errors: Floats) -> Floats:
 
 def fit_ridge(features: Floats, target: Floats, fold: Ints, *, robust: bool) -> tuple[Ridge, Floats]:
     """Return the model, and its prediction of each row from the other folds."""
-    design = np.column_stack([features, np.ones(len(target))])
-    rows = [np.flatnonzero(fold == each) for each in np.unique(fold)]
-    parts = [design[each] for each in rows]
-    weights, held_out = np.ones(len(target)), np.empty((len(target), len(PENALTIES)))
+    design, weights = _with_constant(features), np.ones(len(target))
     for _ in range(REWEIGHTINGS if robust else 1):
-        roots = [np.sqrt(weights[each]) for each in rows]
-        weighted = [part * root[:, None] for part, root in zip(parts, roots, strict=True)]
-        grams = np.array([part.T @ part for part in weighted])
-        moments = np.array([(target[each] * roots[i]) @ weighted[i] for i, each in enumerate(rows)])
-        for i, each in enumerate(rows):
-            held_out[each] = parts[i] @ _solve(grams.sum(axis=0) - grams[i], moments.sum(axis=0) - moments[i]).T
+        solutions, held_out = _path(design, target, fold, weights)
         best = int(np.argmin(loss(held_out - target[:, None], robust=robust)))
-        solution = _solve(grams.sum(axis=0), moments.sum(axis=0))[best]
-        weights = huber_weights(design @ solution - target)
-    return Ridge(slopes=solution[:-1].tolist(), intercept=solution[-1]), held_out[:, best]
+        weights = huber_weights(design @ solutions[best] - target)
+    return _ridge(solutions[best]), held_out[:, best]
+
+
+def fit_ridges(
+    features: Floats, residual: Floats, fold: Ints, groups: dict[int, Ints], *, robust: bool
+) -> tuple[dict[int, Ridge], Floats]:
+    """Return a model for each group of rows, all with one penalty. A row in no group is predicted as 0."""
+    weights = huber_weights(residual) if robust else np.ones(len(residual))
+    solutions, held_out = {}, np.zeros((len(residual), len(PENALTIES)))
+    for key, rows in groups.items():
+        design = _with_constant(features[rows])
+        solutions[key], held_out[rows] = _path(design, residual[rows], fold[rows], weights[rows])
+    best = int(np.argmin(loss(held_out - residual[:, None], robust=robust)))
+    return {key: _ridge(each[best]) for key, each in solutions.items()}, held_out[:, best]
+
+
+def _with_constant(features: Floats) -> Floats:
+    return np.column_stack([features, np.ones(len(features))])
+
+
+def _ridge(solution: Floats) -> Ridge:
+    return Ridge(slopes=solution[:-1].tolist(), intercept=solution[-1])
+
+
+def _path(design: Floats, target: Floats, fold: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """Return a row of coefficients and a column of held-out predictions for each penalty."""
+    rows, roots = [np.flatnonzero(fold == each) for each in np.unique(fold)], np.sqrt(weights)
+    weighted = [design[each] * roots[each, None] for each in rows]
+    grams = np.array([part.T @ part for part in weighted])
+    moments = np.array([(target * roots)[each] @ part for each, part in zip(rows, weighted, strict=True)])
+    held_out = np.empty((len(target), len(PENALTIES)))
+    for each, part, gram, moment in zip(rows, weighted, grams, moments, strict=True):
+        held_out[each] = part @ _solve(grams.sum(axis=0) - gram, moments.sum(axis=0) - moment).T / roots[each, None]
+    return _solve(grams.sum(axis=0), moments.sum(axis=0)), held_out
 
 
 def _solve(gram: Floats, moment: Floats) -> Floats:
-    """Return a row of coefficients for each penalty. The last feature is the constant, so gram's corner counts rows."""
-    penalties = PENALTIES[:, None, None] * gram[-1, -1] * np.eye(len(gram))
-    return np.linalg.solve(gram + penalties, moment[:, None])[..., 0]
+    """One decomposition serves every penalty. The last feature is the constant, so gram's corner counts the rows."""
+    sizes, axes = np.linalg.eigh(gram)
+    solutions: Floats = (moment @ axes) / (sizes + PENALTIES[:, None] * max(gram[-1, -1], 1e-9)) @ axes.T
+    return solutions

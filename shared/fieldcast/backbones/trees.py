@@ -13,21 +13,24 @@ PATIENCE = 10
 _ALWAYS = {"verbose": -1, "deterministic": True, "force_col_wise": True, "num_threads": 1, "seed": 0}
 
 
-def fit_trees(
+def fit_trees(features: Floats, target: Floats, settings: dict[str, Any], rounds: int) -> lightgbm.Booster:
+    """Return trees fitted on all rows."""
+    return lightgbm.train(settings | _ALWAYS, lightgbm.Dataset(features, target, params=settings | _ALWAYS), rounds)
+
+
+def fit_fold_trees(
     features: Floats, target: Floats, fold: Ints, settings: dict[str, Any], rounds: int, *, stop_early: bool
-) -> tuple[lightgbm.Booster, Floats]:
-    """Return trees fitted on all rows, and a prediction of each row from the other folds.
+) -> tuple[list[lightgbm.Booster], Floats]:
+    """Return a booster for each fold, fitted on the other folds, and its prediction of its own.
 
     With `stop_early`, the number of trees is the one that does best over all folds together.
     """
     settings = settings | _ALWAYS
     data = lightgbm.Dataset(features, target, params=settings).construct()
-    rows = [np.flatnonzero(fold == each) for each in np.unique(fold)]
-    boosters = [
-        lightgbm.Booster(settings, data.subset(np.flatnonzero(fold != fold[each[0]]).tolist())) for each in rows
-    ]
-    for booster, each in zip(boosters, rows, strict=True):
-        booster.add_valid(data.subset(each.tolist()), "held out")
+    held = [fold == each for each in np.unique(fold)]
+    boosters = [lightgbm.Booster(settings, data.subset(np.flatnonzero(~rows).tolist())) for rows in held]
+    for booster, rows in zip(boosters, held, strict=True):
+        booster.add_valid(data.subset(np.flatnonzero(rows).tolist()), "held out")
 
     def grow(booster: lightgbm.Booster) -> list[float]:
         # LightGBM keeps its verbosity by thread.
@@ -43,13 +46,13 @@ def fit_trees(
         while len(curve) < rounds and not (stop_early and curve and np.argmin(curve) < len(curve) - PATIENCE):
             curve.extend(np.mean(list(pool.map(grow, boosters)), axis=0))
         count = int(np.argmin(curve)) + 1 if stop_early else rounds
-        final = pool.submit(lightgbm.train, settings, data, count)
+        kept = [lightgbm.Booster(model_str=booster.model_to_string(count)) for booster in boosters]
         held_out = np.empty(len(target))
-        for booster, each in zip(boosters, rows, strict=True):
-            held_out[each] = booster.predict(features[each], num_iteration=count, num_threads=1)
-        return final.result(), held_out
+        for rows, values in zip(held, pool.map(predict_trees, kept, (features[rows] for rows in held)), strict=True):
+            held_out[rows] = values
+    return kept, held_out
 
 
 def predict_trees(trees: lightgbm.Booster, features: Floats) -> Floats:
     """Return the trees' value for each row."""
-    return np.asarray(trees.predict(features, num_threads=1), np.float32)
+    return np.asarray(trees.predict(features, num_threads=1, verbose=-1), np.float32)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fieldcast.arrays import Floats, Ints
+from fieldcast.features.course import course_features
 from fieldcast.features.history import WINDOW, History
 from fieldcast.features.ledger import Grouping, Ledger, RunningSum
 from fieldcast.features.panel import HOUR_S, Panel
@@ -12,6 +13,7 @@ from fieldcast.variables import Variable
 
 HALF_LIVES_DAYS = (2, 7, 30)
 FADING_HOURS = (3, 12, 72)
+LATELY_DAYS = 0.25
 PRIOR_SAMPLES = 1.0
 """A running mean starts as if it had seen this many zeros."""
 SCATTER_PRIOR_SAMPLES = 4.0
@@ -55,9 +57,13 @@ def past_features(variable: Variable, history: History, whole: Panel, run: Ints,
     change = np.nan_to_num(cubes["base"][run, lead] - np.append(ledger.values(cubes["base"]), [np.nan])[newest])
     for hours in FADING_HOURS:
         past[f"error_{hours}h"] = np.append(error, [0])[newest] * np.exp(-gap_hours / hours)
+    lately = RunningSum(ledger, run, groupings["station"], LATELY_DAYS)
+    unusual = lately.total(error) / (lately.count + PRIOR_SAMPLES) - past["bias_7d"]
+    past["error_lately"] = unusual * np.exp(-gap_hours / FADING_HOURS[1])
     past["change"] = change * np.exp(-gap_hours / FADING_HOURS[-1])
     past |= _around(history, past, np.isfinite(newest_time) & np.isfinite(cubes["base"][run, lead]))
     past["gap"] = np.log1p(gap_hours)
+    past |= {f"course.{name}": each for name, each in course_features(history, variable.name, run, lead).items()}
 
     columns = {f"past.{name}": values for name, values in past.items()} | {
         "guess": _guess(variable, past),

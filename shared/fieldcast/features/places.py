@@ -26,6 +26,10 @@ def place_features(variable: Variable, moments: Moments, sites: pd.DataFrame, fi
             columns[f"nwp.rival.{name}"] = values - raw
         elif name != "orography" and not (name in VARIABLES and VARIABLES[name].circular):
             columns[f"nwp.{name}"] = values
+    if rivals := [values for name, values in columns.items() if name.startswith("nwp.rival.")]:
+        count = np.isfinite(rivals).sum(axis=0, dtype=np.float32).clip(1)
+        columns["nwp.rivals_mean"] = mean = np.nansum(rivals, axis=0) / count
+        columns["nwp.rivals_spread"] = np.sqrt(np.nansum((rivals - mean) ** 2, axis=0) / count)
     columns[f"nwp.{variable.name}"] = columns["base"]
     return Panel(moments, columns)
 
