@@ -7,13 +7,16 @@ if TYPE_CHECKING:
     from fieldcast_services.commands.backfill import backfill
     from fieldcast_services.commands.check import check
     from fieldcast_services.commands.demo import demo
+    from fieldcast_services.commands.evaluate import evaluate
     from fieldcast_services.commands.forecast import forecast
     from fieldcast_services.commands.hindcast import hindcast
     from fieldcast_services.commands.init import init
+    from fieldcast_services.commands.models import models
+    from fieldcast_services.commands.promote import promote
     from fieldcast_services.commands.run import run
     from fieldcast_services.commands.train import train
 
-__all__ = ["backfill", "check", "demo", "forecast", "hindcast", "init", "run", "train"]
+__all__ = ["backfill", "check", "demo", "evaluate", "forecast", "hindcast", "init", "models", "promote", "run", "train"]
 
 
 def __getattr__(name: str) -> Any:

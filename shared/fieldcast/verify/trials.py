@@ -1,0 +1,169 @@
+"""Every method's forecasts of one target, on the same rows, through the code that makes hindcasts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from fieldcast.arrays import Mask
+from fieldcast.errors import FieldcastError, InputError
+from fieldcast.features.history import History
+from fieldcast.features.panel import to_seconds
+from fieldcast.hindcast import forecast_runs
+from fieldcast.models.cards import TRAINING_SPAN
+from fieldcast.models.target import Models, TargetModel
+from fieldcast.models.training import FEWEST_DAYS, FEWEST_ROWS, fit_variants, verified
+from fieldcast.region import Region
+from fieldcast.times import iso
+from fieldcast.variables import VARIABLES, Variable
+from fieldcast.verify import splits
+from fieldcast.verify.metrics import RAW, power_of
+from fieldcast.verify.significance import DailyLosses
+from fieldcast.verify.splits import HELD_OUT, LATER, SEEN, TRAINING
+
+SUPERRES = ("direct", "knn", "kriging")
+ESTIMATE = ["value", "q10", "q50", "q90"]
+STRETCH_VALUES = 4_000_000
+"""A larger history is replayed a stretch at a time, which bounds memory."""
+
+
+def method_name(backbone: str, superres: str) -> str:
+    """Return what the report calls a pair of `[model]` settings."""
+    return f"{backbone}-{superres}"
+
+
+def method_settings(method: str) -> tuple[str, str]:
+    """Undo `method_name`."""
+    backbone, _, superres = method.rpartition("-")
+    return backbone, superres
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What was forecast and observed. All its tables share one index."""
+
+    variable: Variable
+    cases: pd.DataFrame
+    """station, init_time, valid_time, observed, the split's `time` and `space`, and the share of stations `silent`."""
+    values: pd.DataFrame
+    """A column per method, the raw model first."""
+    estimates: dict[str, pd.DataFrame]
+    """By method, with quantiles. Only of later time, with no station silent."""
+    models: dict[str, TargetModel]
+    held_out: pd.Index
+    """The stations that `models` never saw."""
+
+    @property
+    def methods(self) -> list[str]:
+        return list(self.estimates)
+
+    def where(self, **wanted: object) -> Self:
+        """Return the cases with some values. No station is silent unless that is asked for."""
+        wanted = {"silent": 0} | wanted
+        rows = (self.cases[list(wanted)] == pd.Series(wanted)).all(axis=1)
+        return replace(self, cases=self.cases[rows], values=self.values[rows])
+
+    def spaces(self) -> dict[str, Self]:
+        """Return later time, at the seen stations and at any that were held out."""
+        parts = {space: self.where(time=LATER, space=space) for space in (SEEN, HELD_OUT)}
+        return {space: part for space, part in parts.items() if len(part.cases)}
+
+    def daily_losses(self) -> DailyLosses:
+        day = self.cases["valid_time"].dt.tz_localize(None).dt.floor("D")
+        return DailyLosses.of(self.values, self.cases["observed"], day, power_of(self.variable))
+
+
+class _Pass(NamedTuple):
+    """One replay: which forecasts it scores, and which stations never report in it."""
+
+    time: str
+    silent_share: float
+    rows: Mask
+    hidden: pd.Index
+
+
+def run_trial(
+    region: Region, history: History, start: datetime, backbones: Sequence[str], folds: int, say: Callable[[str], None]
+) -> tuple[Trial, dict[str, str]]:
+    """Train each backbone up to `start` and replay it. Return why any could not run, too. The region has one target."""
+    (target,) = region.targets
+    runs = history.init_time[:, None, None]
+    trained = verified(history, target, start) & (runs >= (start - TRAINING_SPAN).timestamp())
+    later = splits.scorable(history, target) & (runs >= start.timestamp())
+    if not later.any():
+        raise InputError(f"No forecast of {target} from {iso(start)} on has an observation to be scored against.")
+    held_out = splits.held_out_stations(history, later, folds)
+    passes = [_passes(history, target, trained, later, stations) for stations in held_out]
+
+    cases, values, estimates, models, left_out = pd.DataFrame(), {}, {}, {}, {}
+    for backbone in backbones:
+        say(f"Training and replaying {backbone} for {target}")
+        settings = [region.model.model_copy(update={"backbone": backbone, "superres": each}) for each in SUPERRES]
+        own = region.model_copy(update={"model": settings[0]})
+        try:
+            fitted = [
+                fit_variants(own, splits.without_observations(history, each), start, settings) for each in held_out
+            ]
+        except FieldcastError as error:
+            left_out[backbone] = str(error)
+            continue
+        if not all(variants[0].targets for variants in fitted):
+            raise InputError(
+                f"There is too little history of {target} before {iso(start)}: training needs {FEWEST_ROWS} "
+                f"observations of forecasts, on {FEWEST_DAYS} days or more."
+            )
+        parts = [
+            _replay(own, history, variants, each, held_out[fold], with_seen=fold == 0)
+            for fold, variants in enumerate(fitted)
+            for each in passes[fold]
+        ]
+        cases, *tables = (pd.concat(column, ignore_index=True) for column in zip(*parts, strict=True))
+        for superres, table, variant in zip(SUPERRES, tables, fitted[0], strict=True):
+            method = method_name(backbone, superres)
+            values[method], models[method] = table["value"].copy(), variant.of(target)
+            estimates[method] = table[(cases["time"] == LATER) & (cases["silent"] == 0)]
+    if not values:
+        raise InputError(" ".join(dict.fromkeys(left_out.values())))
+    every = pd.DataFrame({RAW: cases.pop(RAW)} | values)
+    return Trial(VARIABLES[target], cases, every, estimates, models, held_out[0]), left_out
+
+
+def _passes(history: History, target: str, trained: Mask, later: Mask, held_out: pd.Index) -> list[_Pass]:
+    silent = splits.silent_stations(splits.without_observations(history, held_out), target)
+    return [
+        _Pass(TRAINING, 0, trained, held_out),
+        _Pass(LATER, 0, later, held_out),
+        *(_Pass(LATER, share, later, held_out.union(stations)) for share, stations in silent.items()),
+    ]
+
+
+def _replay(
+    region: Region, history: History, variants: list[Models], scope: _Pass, held_out: pd.Index, *, with_seen: bool
+) -> list[pd.DataFrame]:
+    """Return the cases, and then each variant's estimates of them."""
+    chosen = splits.sampled_runs(history, scope.rows)
+    shown = splits.without_observations(history, scope.hidden)
+    shown = replace(shown, given=history.given & chosen[:, None, None])
+    runs = history.init_time[chosen]
+    stretches = np.array_split(runs, min(len(runs), 1 + history.given.size // STRETCH_VALUES))
+    replayed = [forecast_runs(region, shown, each[0], each[-1], variants) for each in stretches]
+    tables = [
+        pd.concat([table for stretch in own for table in stretch], ignore_index=True)
+        for own in zip(*replayed, strict=True)
+    ]
+    cases = tables[0][["station", "init_time", "valid_time", RAW]]
+    init, valid = to_seconds(cases["init_time"]), to_seconds(cases["valid_time"])
+    station = history.sites.index.get_indexer(cases["station"])
+    at = history.init_time.searchsorted(init), history.leads.searchsorted(valid - init), station
+    hidden = cases["station"].isin(held_out)
+    cases = cases.assign(
+        observed=history.observed[region.targets[0]][at],
+        time=scope.time,
+        space=np.where(hidden, HELD_OUT, SEEN),
+        silent=float(scope.silent_share),
+    )
+    kept = scope.rows[at] & (hidden | with_seen)
+    return [cases[kept], *(table.loc[kept, ESTIMATE] for table in tables)]
