@@ -1,11 +1,13 @@
 """`init`, then `forecast`, against loopback stand-ins that serve real bytes under the public archives' keys."""
 
 import re
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import eccodes
 import numpy as np
+import pandas as pd
 import pytest
 import rasterio
 from PIL import Image
@@ -14,6 +16,8 @@ from pytest import approx
 from typer.testing import CliRunner
 
 from fieldcast.nwp.decoding import _ECCODES
+from fieldcast.simulation.region import write_simulated_region
+from fieldcast.simulation.weather import MODEL_WARM_BIAS_C
 from fieldcast_schemas.manifest import Manifest
 from fieldcast_services import forecast
 from fieldcast_services.cli.main import app, main
@@ -85,6 +89,17 @@ def fieldcast(*arguments):
     return result.output
 
 
+def add_to_forecast_section(lines):
+    region = Path("region.toml")
+    region.write_text(region.read_text("utf-8").replace("[forecast]", f"[forecast]\n{lines}"), "utf-8")
+
+
+def with_lead(message, lead):
+    handle = eccodes.codes_new_from_message(message)
+    eccodes.codes_set(handle, "forecastTime", lead)
+    return eccodes.codes_get_message(handle)
+
+
 def manifest():
     return Manifest.model_validate_json(Path("out/manifest.json").read_bytes())
 
@@ -132,8 +147,7 @@ def test_two_commands_give_todays_forecast_for_idaho(host, real_data):
         tile = copernicus_tile(south, -117, lambda lat, lon: 0 * lat + IDAHO_GROUND_M)
         host.files[copernicus_key(f"N{south}_00_W117")] = tile
     fieldcast("init", "--bbox", IDAHO)
-    region = Path("region.toml")
-    region.write_text(region.read_text("utf-8").replace("[forecast]", '[forecast]\nsampling = "nearest"'), "utf-8")
+    add_to_forecast_section('sampling = "nearest"')
     fieldcast("forecast", "region.toml", "--output", "out")
     published = manifest()
     assert published.source == "hrrr" and datetime.now(UTC) - published.init_time < timedelta(hours=4)
@@ -142,6 +156,26 @@ def test_two_commands_give_todays_forecast_for_idaho(host, real_data):
         at = Transformer.from_crs("EPSG:4326", raster.crs, always_xy=True).transform(-116.759, 43.065)
         assert next(raster.sample([at])) == approx(296.76 - 273.15 + 0.0065 * (2061.68 - IDAHO_GROUND_M), abs=0.02)
         assert np.isfinite(raster.read()).all()
+
+
+def test_a_station_file_and_a_backfill_give_a_trained_forecast(host):
+    write_simulated_region("given", days=15, leads=18, stations=9, cells=None)
+    for file in Path("given/grib").iterdir():
+        leads = defaultdict(bytes)
+        for _, one in messages_of(file.read_bytes()):
+            leads[eccodes.codes_get(eccodes.codes_new_from_message(one), "endStep")] += one
+        ground = next(one for _, one in messages_of(leads[1]) if b":HGT:" in index_of(one))
+        for lead, data in leads.items():
+            key = f"/hrrr.{file.name.split('.')[1]}/conus/hrrr.t12z.wrfsfcf{lead:02d}.grib2"
+            data += with_lead(ground, lead) * (lead > 1)
+            host.files |= {key: data, f"{key}.idx": index_of(data)}
+    fieldcast("init", "--stations", "given/stations.csv", "--observations", "given/obs*.csv", "--dem", "given/dem.tif")
+    add_to_forecast_section("cycles = [12]\nleads = 18")
+    assert "Runs stored: 14 " in fieldcast("backfill", "region.toml", "--from", "2025-04-01", "--to", "2025-04-14")
+    fieldcast("forecast", "region.toml", "--run", "2025-04-15T12:00Z", "--output", "out")
+    table = pd.read_csv("out/stations.csv")
+    assert manifest().model_version and len(table) == 9 * 18 and set(table.basis) == {"station"}
+    assert table.error.mean() > MODEL_WARM_BIAS_C / 2
 
 
 def test_with_no_network_the_error_says_how_to_use_local_files(host, monkeypatch):
