@@ -21,7 +21,7 @@ def handle(message: FeaturesReady, context: Context) -> list[Message]:
 
 def _forecast(message: FeaturesReady, store: Store) -> StationForecastsReady:
     pins = Pins.load(store, message.inputs)
-    panels = {name: pins.panel(store, name) for name in pins.region.targets}
+    panels = pins.panels_with_windows(store)
     estimates = {name: pinned_model(store, pins, name).observed_stations(panel) for name, panel in panels.items()}
     table = estimates_table(pins.station_sites(store).index, panels, estimates)
     stations = store.put(f"{stem(message, KIND)}-observed", ".parquet", to_parquet(table))

@@ -1,11 +1,13 @@
 """All that one forecast is made from. The stages after feature-assembler read nothing else."""
 
+from dataclasses import replace
 from typing import Self
 
 import pandas as pd
 from pydantic import field_serializer
 
 from fieldcast.features.panel import Panel
+from fieldcast.features.windows import Windows
 from fieldcast.manifests import issue_stem, stem
 from fieldcast.models.cards import ModelCard
 from fieldcast.nwp.stored import StoredRun
@@ -30,6 +32,8 @@ class Pins(Record):
     sites: ObjectRef
     features: dict[str, ObjectRef]
     """By target."""
+    windows: ObjectRef | None = None
+    """Of all targets, for a backbone that reads series."""
     observed_until: UtcTime | None
     degraded: list[Degradation]
 
@@ -46,8 +50,13 @@ class Pins(Record):
         return from_parquet(store.get(self.sites))
 
     def panel(self, store: Store, target: str) -> Panel:
-        """Return a target's features at the stations."""
+        """Return a target's features at the stations, but for the windows."""
         return Panel.from_table(from_parquet(store.get(self.features[target])))
+
+    def panels_with_windows(self, store: Store) -> dict[str, Panel]:
+        """Return all that the backbone reads, by target."""
+        windows = Windows.from_bytes(store.get(self.windows)) if self.windows else None
+        return {name: replace(self.panel(store, name), windows=windows) for name in self.features}
 
 
 def revisions(store: Store, forecast: ForecastKey) -> list[str]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
-from fieldcast.features.panel import DAY_S
+from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.features.panel import DAY_S, Panel
 from fieldcast.models.settings import ModelSettings
 from fieldcast.variables import Variable
 
@@ -38,9 +39,15 @@ class Inputs:
     """The same after the running bias."""
     names: list[str]
     """Of the features."""
-    valid_time: Ints
+    panel: Panel
+    rows: Mask
+    """Where the rows are in the panel."""
     network: Network | None = None
     """None for places without a past: a map is forecast in blocks, so a cell must not depend on the other rows."""
+
+    @cached_property
+    def valid_time(self) -> Ints:
+        return self.panel.moments.valid_time.repeat(self.rows.sum(axis=1))
 
 
 @dataclass(frozen=True)

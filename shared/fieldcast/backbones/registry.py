@@ -6,4 +6,5 @@ BACKBONES = {
     "transformer": "fieldcast.backbones.tabular:Transformer",
     "bayesnf": "fieldcast.backbones.tabular:BayesNf",
     "tabpfn": "fieldcast.backbones.tabpfn:TabPfn",
+    "lstm": "fieldcast.backbones.lstm:Lstm",
 }

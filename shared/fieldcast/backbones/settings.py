@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from fieldcast.sections import Section
+from fieldcast.variables import Variable
 
 
 class TransformerSettings(Section):
@@ -36,3 +37,16 @@ class TabPfnSettings(Section):
     share: float = Field(default=0.1, gt=0, le=1)
     most_rows: int = Field(default=1000, ge=100, le=10_000)
     """The weights were trained for up to 10,000; the library advises 1,000 on a CPU."""
+
+
+class LstmSettings(Section):
+    """The error paper's authors use α = 2 and a window of 30."""
+
+    alpha: float | None = Field(default=None, ge=0, le=4)
+    """How much more large errors count in the loss."""
+    window: int = Field(default=30, ge=1, le=240)
+    hidden: int = Field(default=32, ge=2, le=1024)
+
+    def alpha_for(self, variable: Variable) -> float:
+        """Return α. Unset, it aims at the variable's own statistic: 0 gives the median, and 1 comes near the mean."""
+        return self.alpha if self.alpha is not None else float(variable.estimate == "mean")

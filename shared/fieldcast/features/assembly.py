@@ -36,7 +36,7 @@ def assemble(region: Region, store: Store, forecast: ForecastKey, run: StoredRun
 
     promotion = standing_promotion(region, store, forecast.issue_time)
     card = read_card(store, region.name, promotion.version) if promotion and promotion.version else None
-    stem = issue_stem(forecast, KIND)
+    stem, windows = issue_stem(forecast, KIND), next(iter(panels.values())).windows
     return Pins(
         code_version=version("fieldcast"),
         region=region,
@@ -48,6 +48,7 @@ def assemble(region: Region, store: Store, forecast: ForecastKey, run: StoredRun
             name: store.put(f"{stem}-{name}", ".parquet", to_parquet(panel.to_table()))
             for name, panel in panels.items()
         },
+        windows=store.put(f"{stem}-windows", ".npz", windows.to_bytes()) if windows else None,
         observed_until=newest_observation(panels),
         degraded=shortfalls(run, card, history, panels),
     )

@@ -10,6 +10,7 @@ from fieldcast.features.lags import lag_features
 from fieldcast.features.panel import Panel
 from fieldcast.features.past import past_features
 from fieldcast.features.places import place_features
+from fieldcast.features.sequences import windows_of
 from fieldcast.models.settings import ModelSettings
 from fieldcast.variables import Variable
 
@@ -24,7 +25,11 @@ def station_features(variable: Variable, settings: ModelSettings, history: Histo
     whole = places(*np.indices(history.given.shape[:2]).reshape(2, -1))
     chosen = places(run, lead)
     extra = past_features(variable, history, whole, run, lead) | {"given": history.given[run, lead].astype(np.float32)}
-    if settings.features == "paper":
+    if settings.reads_windows:
+        sites = history.sites.filter(regex=r"^surroundings\.")
+        extra |= {name: values.to_numpy(np.float32)[None] for name, values in sites.items()}
+        chosen = replace(chosen, windows=windows_of(history, run, lead, settings.lstm.window))
+    elif settings.features == "paper":
         extra |= lag_features(variable, history, chosen, run, lead)
     return replace(chosen, columns=chosen.columns | extra)
 

@@ -1,5 +1,6 @@
 """Model runs and observations at the stations, lined up as arrays of (run, lead, station)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Self
@@ -33,6 +34,8 @@ class History:
     observed: dict[str, Floats]
     """By target, at each forecast's valid time. It includes the future: see `known_at` before using a value."""
     known_at: dict[str, Ints]
+    others: pd.DataFrame | None = None
+    """The hourly observations of variables that are no targets, where the backbone reads any."""
 
     @classmethod
     def of(
@@ -74,7 +77,8 @@ class History:
             issue_time[-1] = issuing.issue_time[0]
         # A short HRRR run is issued before the long one ahead of it. No run may see what a later one does not.
         issue_time = np.minimum.accumulate(issue_time[::-1])[::-1]
-        return cls(sites, init_time, issue_time, leads, given, fields, observed, known_at)
+        others = observations[~observations["variable"].isin(region.targets)]
+        return cls(sites, init_time, issue_time, leads, given, fields, observed, known_at, others)
 
     def runs(self, first: float, last: float) -> Self:
         """Return the runs that start within two times, inclusive."""
@@ -88,6 +92,12 @@ class History:
             observed={name: values[cut] for name, values in self.observed.items()},
             known_at={name: values[cut] for name, values in self.known_at.items()},
         )
+
+    def other_sensors(self, times: Ints) -> Iterator[tuple[str, Floats, Ints]]:
+        """Yield each of `others` by name, with its values at some times and their arrival, as (time, station)."""
+        if self.others is not None:
+            for name, rows in self.others[np.isin(to_seconds(self.others["time"]), times)].groupby("variable"):
+                yield name, *_at_times(rows, self.sites.index, times)
 
     def moments(self, run: Ints, lead: Ints) -> Moments:
         """Return the times of some (run, lead) pairs."""

@@ -6,6 +6,8 @@ import pandas as pd
 
 from fieldcast.features.history import History
 from fieldcast.features.panel import Moments
+from fieldcast.features.sequences import STATION_FIELDS
+from fieldcast.features.surroundings import surroundings
 from fieldcast.nwp.at_stations import at_stations
 from fieldcast.nwp.runs import StoredRun
 from fieldcast.nwp.table import read_forecast_table
@@ -15,13 +17,13 @@ from fieldcast.stations.hourly import LOOKBACK, hourly, usable
 from fieldcast.stations.readings import read_local_readings
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.store.base import Store
-from fieldcast.terrain.ground import build_terrain, load_terrain, station_sites, stored_terrain
+from fieldcast.terrain.ground import Terrain, build_terrain, load_terrain, station_sites, stored_terrain
 
 
 def stored_sites(region: Region, store: Store) -> pd.DataFrame:
     """Return the station list with the terrain at each station."""
     terrain = stored_terrain(region, store)
-    return station_sites(region, read_station_list(region), load_terrain(store, terrain) if terrain else None, store)
+    return _sites(region, load_terrain(store, terrain) if terrain else None, store)
 
 
 def history_from_store(
@@ -36,11 +38,17 @@ def history_from_store(
 
 def history_from_tables(region: Region) -> History:
     """Return all that a region's own tables hold, without a store."""
-    sites = station_sites(region, read_station_list(region), build_terrain(region.grid) if region.grid else None)
+    sites = _sites(region, build_terrain(region.grid) if region.grid else None)
     return _lined_up(region, sites, read_forecast_table(region), read_local_readings(region))
+
+
+def _sites(region: Region, terrain: Terrain | None, store: Store | None = None) -> pd.DataFrame:
+    sites = station_sites(region, read_station_list(region), terrain, store)
+    return sites.assign(**surroundings(sites, terrain)) if terrain and region.model.reads_windows else sites
 
 
 def _lined_up(
     region: Region, sites: pd.DataFrame, forecasts: pd.DataFrame, readings: pd.DataFrame, issuing: Moments | None = None
 ) -> History:
-    return History.of(region, sites, forecasts, usable(hourly(readings, sites, region.targets)), issuing)
+    variables = [*region.targets, *(STATION_FIELDS if region.model.reads_windows else ())]
+    return History.of(region, sites, forecasts, usable(hourly(readings, sites, variables)), issuing)

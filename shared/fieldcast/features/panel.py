@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fieldcast.arrays import UTC_TIME, Floats, Ints, Mask
+from fieldcast.features.windows import Windows
 
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
@@ -53,6 +54,8 @@ class Panel:
 
     moments: Moments
     columns: dict[str, Floats]
+    windows: Windows | None = None
+    """Only for a backbone that reads series, like the `surroundings` columns. They are stored beside the table."""
 
     def __getitem__(self, name: str) -> Floats:
         """Return a column at full shape; NaN if there is none of that name."""
@@ -80,12 +83,13 @@ class Panel:
     def without_past(self) -> Self:
         """Return only what a place without observations has."""
         names = ["raw", "base", *self.names("site", "time", "nwp")]
-        return replace(self, columns={name: self.columns[name] for name in names})
+        return replace(self, columns={name: self.columns[name] for name in names}, windows=None)
 
     def at_places(self, places: Ints | Mask) -> Self:
         """Return the panel of some places."""
         chosen = {name: values[:, places] for name, values in self.columns.items() if not name.startswith("time.")}
-        return replace(self, columns=self.columns | chosen)
+        windows = replace(self.windows, groups=self.windows.groups[places]) if self.windows else None
+        return replace(self, columns=self.columns | chosen, windows=windows)
 
     def keys(self, stations: pd.Index) -> pd.DataFrame:
         """Return the station and times of every (moment, place) pair, in the order of a flattened column."""

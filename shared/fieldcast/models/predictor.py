@@ -53,8 +53,7 @@ class Predictor:
         """Return the predictor, and its value at the rows that the backbone held out; NaN at the others."""
         rows = np.isfinite(truth)
         days = np.unique(panel.moments.valid_time[rows.any(axis=1)] // DAY_S)
-        paper = settings.features == "paper"
-        names = paper_inputs(variable, panel) if paper else panel.names("site", "time", "nwp", "past")
+        names = _feature_names(variable, settings, panel)
         if np.ptp(days) < SEASON_NEEDS_DAYS:
             names = [name for name in names if not name.startswith("time.year")]
         columns = _columns(panel, names, rows)
@@ -98,6 +97,12 @@ def _backbone(name: str) -> type[Backbone]:
     return kind
 
 
+def _feature_names(variable: Variable, settings: ModelSettings, panel: Panel) -> list[str]:
+    if settings.reads_windows:
+        return panel.names("site", "time", "nwp")
+    return paper_inputs(variable, panel) if settings.features == "paper" else panel.names("site", "time", "nwp", "past")
+
+
 def _columns(panel: Panel, names: list[str], rows: Mask) -> dict[str, Column]:
     columns = {}
     for name in names:
@@ -119,6 +124,5 @@ def _inputs(recipe: Recipe, panel: Panel, rows: Mask) -> tuple[Inputs, Floats]:
     moment, place = np.nonzero(rows)
     network = Network(moment, panel.place_keys()[place]) if "guess" in panel.columns else None
     guess = unchanged + (np.nan_to_num(panel["guess"][rows]) if recipe.features == "all" else 0)
-    valid_time = panel.moments.valid_time.repeat(rows.sum(axis=1))
     features = np.nan_to_num(features, copy=False)
-    return Inputs(features, unchanged, guess, list(recipe.columns), valid_time, network), reference
+    return Inputs(features, unchanged, guess, list(recipe.columns), panel, rows, network), reference

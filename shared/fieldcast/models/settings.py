@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from fieldcast.backbones.registry import BACKBONES
-from fieldcast.backbones.settings import BayesNfSettings, TabPfnSettings, TransformerSettings
+from fieldcast.backbones.settings import BayesNfSettings, LstmSettings, TabPfnSettings, TransformerSettings
 from fieldcast.sections import Section, suggestion
 
 
@@ -26,3 +26,9 @@ class ModelSettings(Section):
     transformer: TransformerSettings = TransformerSettings()
     bayesnf: BayesNfSettings = BayesNfSettings()
     tabpfn: TabPfnSettings = TabPfnSettings()
+    lstm: LstmSettings = LstmSettings()
+
+    @property
+    def reads_windows(self) -> bool:
+        """Whether the backbone takes series, which are built for no other."""
+        return self.backbone == "lstm"

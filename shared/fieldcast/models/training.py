@@ -21,6 +21,8 @@ from fieldcast.variables import VARIABLES, Variable
 FEWEST_DAYS, FEWEST_ROWS = 4, 30
 MOST_ROWS = 60_000
 """Whole moments are sampled down to this. Rows of one day are so alike that more would add time and no skill."""
+MOST_WINDOWS = 400_000
+"""The same for the LSTM, whose table needs rows for every station and lead."""
 TIME_FOLDS = 4
 
 
@@ -60,7 +62,8 @@ def verified(history: History, target: str, time: datetime) -> Mask:
 def examples(settings: ModelSettings, history: History, target: str, rows: Mask) -> tuple[Panel, Floats]:
     """Return features and the truth of some forecasts. The truth is NaN for the others of their moments."""
     run, lead = np.nonzero(rows.any(axis=2))
-    chosen = np.sort(np.random.default_rng(0).permutation(len(run))[: len(run) * MOST_ROWS // int(rows.sum())])
+    most = MOST_WINDOWS if settings.reads_windows else MOST_ROWS
+    chosen = np.sort(np.random.default_rng(0).permutation(len(run))[: len(run) * most // int(rows.sum())])
     run, lead = run[chosen], lead[chosen]
     truth = np.where(rows[run, lead], history.observed[target][run, lead], np.nan)
     return station_features(VARIABLES[target], settings, history, run, lead), truth
