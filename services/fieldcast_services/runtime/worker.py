@@ -1,6 +1,8 @@
 """A service's one job at a time: off the event loop, patient with outages, and mindful of SIGTERM."""
 
 import asyncio
+import ctypes
+import gc
 import os
 import signal
 from collections.abc import Awaitable, Callable, Iterator
@@ -8,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from threading import Timer
 from typing import Any, TypeVar
+
+import pyarrow
 
 from fieldcast.errors import StoreUnavailableError
 from fieldcast.kafka import BusUnavailableError
@@ -20,6 +24,7 @@ T = TypeVar("T")
 LONGEST_PAUSE_S = 10
 # After the grace, this long is left to release the message and leave the group.
 LEAVING_S = 5
+IDLE_AFTER_S = 0.5
 
 
 class ReleasedError(Exception):
@@ -44,6 +49,14 @@ async def first_of(*events: asyncio.Event, seconds: float) -> None:
             wait.cancel()
 
 
+def _return_memory() -> None:
+    """The allocators would keep what the largest job freed for as long as the process lives."""
+    gc.collect()
+    pyarrow.default_memory_pool().release_unused()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 class Worker:
     """Made inside the event loop, whose heartbeats go on while a job runs."""
 
@@ -55,16 +68,21 @@ class Worker:
         self._overdue = asyncio.Event()
         self._thread = ThreadPoolExecutor(1, "job")
         self._loop = asyncio.get_running_loop()
+        # The imported modules stay for good, so no collection need look at them.
+        gc.freeze()
+        self._idling = self._idle_soon()
         for number in (signal.SIGTERM, signal.SIGINT):
             self._loop.add_signal_handler(number, self._stop)
 
     async def do(self, job: Callable[..., T], *arguments: Any) -> T:
         """Return what a blocking call returns."""
+        self._idling.cancel()
         finished = asyncio.Event()
         result = self._loop.run_in_executor(self._thread, copy_context().run, job, *arguments)
         result.add_done_callback(lambda _: finished.set())
         await first_of(finished, self._overdue, seconds=self.settings.job_timeout.total_seconds())
         if result.done():
+            self._idling = self._idle_soon()
             return result.result()
         if self._overdue.is_set():
             raise ReleasedError
@@ -89,6 +107,9 @@ class Worker:
                 OUTAGE_WAITS.labels(dependency).inc()
                 log.warning("waiting", dependency=dependency, cause=cause_of(error))
             await self.pause(next(pauses))
+
+    def _idle_soon(self) -> asyncio.TimerHandle:
+        return self._loop.call_later(IDLE_AFTER_S, self._thread.submit, _return_memory)
 
     def _stop(self) -> None:
         log.info("stopping")

@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+import scipy
 
 from fieldcast.arrays import Floats
 from fieldcast.features.panel import Panel
@@ -56,8 +56,8 @@ class Kriging:
 
     def __init__(self, kernel: Kernel, stations: Panel) -> None:
         self._kernel, self._points, self._drifts = kernel, kernel.points(stations), kernel.drifts(stations)
-        root = cholesky(kernel.covariance(stations), lower=True, check_finite=False)
-        self._whiten = solve_triangular(root, np.eye(len(root)), lower=True, check_finite=False)
+        root = scipy.linalg.cholesky(kernel.covariance(stations), lower=True, check_finite=False)
+        self._whiten = scipy.linalg.solve_triangular(root, np.eye(len(root)), lower=True, check_finite=False)
 
     def predict(self, values: Floats, places: Panel) -> tuple[Floats, Floats]:
         """Return each row of station values at the places, and a variance per place."""

@@ -5,10 +5,10 @@ from threading import Lock
 
 import numpy as np
 import pandas as pd
+import scipy
 import structlog
 from cachetools import LRUCache, cached
 from rasterio.io import MemoryFile
-from scipy.ndimage import map_coordinates
 
 from fieldcast.arrays import Floats
 from fieldcast.errors import InputError, SourceUnavailableError
@@ -158,7 +158,7 @@ def _interpolate(terrain: Terrain, layer: Floats, lat: Floats, lon: Floats) -> F
     inside = ((at >= -0.5) & (at <= np.array(terrain.grid.shape)[:, None] - 0.5)).all(axis=0)
     ground = np.isfinite(terrain.elevation) & np.isfinite(layer)
     total, weight = (
-        map_coordinates(part, np.where(inside, at, 0), np.float64, order=1, mode="nearest")
+        scipy.ndimage.map_coordinates(part, np.where(inside, at, 0), np.float64, order=1, mode="nearest")
         for part in (np.where(ground, layer, 0), ground.view(np.uint8))
     )
     values: Floats = total / np.where(inside & (weight > 0), weight, np.nan)

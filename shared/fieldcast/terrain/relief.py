@@ -1,8 +1,8 @@
 """The shape of the ground, from a grid of heights in metres whose rows run southwards."""
 
 import numpy as np
+import scipy
 from rasterio.fill import fillnodata
-from scipy import ndimage
 
 from fieldcast.arrays import Floats
 
@@ -15,11 +15,11 @@ SHORE_M = 20
 def fill_voids(heights: Floats, resolution: float) -> Floats:
     """Return heights with voids filled from their rims. The sea, and what lies beyond the DEM, stay NaN."""
     blank = np.isnan(heights)
-    gaps, count = ndimage.label(blank, np.ones((3, 3)))
+    gaps, count = scipy.ndimage.label(blank, np.ones((3, 3)))
     if count == 0:
         return heights
     lowest_rim = np.full(count + 1, np.inf)
-    lowest_near = ndimage.minimum_filter(np.where(blank, np.inf, heights), 3, mode="constant", cval=-np.inf)
+    lowest_near = scipy.ndimage.minimum_filter(np.where(blank, np.inf, heights), 3, mode="constant", cval=-np.inf)
     np.minimum.at(lowest_rim, gaps[blank], lowest_near[blank])
     small = np.bincount(gaps.ravel()) <= min(
         max(SMALL_VOID_M2 / resolution**2, SMALL_VOID_CELLS), SMALL_VOID_SHARE * heights.size
@@ -48,7 +48,7 @@ def _rise(heights: Floats) -> Floats:
 def position(heights: Floats, radius: int) -> Floats:
     """Return the height above the mean of the ground within `radius` cells: negative in valleys."""
     total, known = (
-        ndimage.uniform_filter(layer.astype(float), 2 * radius + 1, mode="constant")
+        scipy.ndimage.uniform_filter(layer.astype(float), 2 * radius + 1, mode="constant")
         for layer in (np.nan_to_num(heights), np.isfinite(heights))
     )
     above: Floats = heights - total / np.maximum(known, 1e-9)
