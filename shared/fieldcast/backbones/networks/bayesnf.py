@@ -19,7 +19,8 @@ class Layer(nn.Module):
 
     def forward(self, values: Tensor, input_scale: Tensor | float = 1) -> Tensor:
         scale = softplus(self.scale)
-        return values @ (self.weight * (input_scale * self.fan_in * scale)) + self.bias * scale
+        result: Tensor = values @ (self.weight * (input_scale * self.fan_in * scale)) + self.bias * scale
+        return result
 
 
 class NeuralField(Learner):
