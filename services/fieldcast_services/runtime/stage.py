@@ -131,7 +131,8 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
         pauses = iter(RETRY_PAUSES_S)
         while True:
             try:
-                return await self.worker.patiently(partial(self._attempt, claim, message))
+                await self.worker.patiently(partial(self._attempt, claim, message))
+                return None
             except ReleasedError:
                 raise
             except Exception as error:
