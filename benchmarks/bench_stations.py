@@ -16,8 +16,8 @@ from fieldcast.stations.readings import read_local_readings
 from fieldcast.stations.station_list import read_station_list
 
 SHIFTED_SHARE, SHIFT_C = 0.02, (4, 10)
-SCT_SIGMAS = (3, 4, 5, 6, 8, 12)
-"""titanlib is scored at whichever of these thresholds finds most while it flags at most 0.6% of the rest."""
+SCT_THRESHOLD = 9
+"""At this, titanlib flags about as many sound readings as the bound allows."""
 REGION = 'name = "years"\nsimulated = true\n[forecast]\nsource = "gfs"\n[stations]\npath = "stations.csv"\n'
 
 
@@ -37,15 +37,10 @@ def _shifted_temperatures():
 
     table = ours()
     np.testing.assert_array_equal(table["value"], readings["value"])
-    rejected, trials = table["flag"].isin(["warning", "failure"]).to_numpy(), []
-    for sigmas in SCT_SIGMAS:
-        start = time.perf_counter()
-        trials.append((_sct(readings, stations, sigmas), time.perf_counter() - start, sigmas))
-        if trials[-1][0][~bad].mean() <= 0.006:
-            break
-    flagged, _, sigmas = trials[-1]
-    seconds, peer_seconds = median_seconds(ours), min(trial[1] for trial in trials)
-    found = f"of {bad.sum():,}; titanlib's sct, at a threshold of {sigmas}: {flagged[bad].mean():.1%}"
+    rejected, start = table["flag"].isin(["warning", "failure"]).to_numpy(), time.perf_counter()
+    flagged = _sct(readings, stations)
+    peer_seconds, seconds = time.perf_counter() - start, median_seconds(ours)
+    found = f"of {bad.sum():,}; titanlib's sct: {flagged[bad].mean():.1%}"
     false = f"of {(~bad).sum():,}; sct: {flagged[~bad].mean():.2%}"
     speed = f"{seconds:.3f} s with every check; sct {peer_seconds:.2f} s"
     return [
@@ -55,16 +50,16 @@ def _shifted_temperatures():
     ]
 
 
-def _sct(readings, stations, sigmas):
+def _sct(readings, stations):
     import titanlib
 
     places = stations.loc[readings["station"].astype(str), ["lat", "lon", "elevation"]].to_numpy()
     values, flagged = readings["value"].to_numpy(), np.zeros(len(readings), bool)
     for rows in readings.groupby("time").indices.values():
-        limit, noise = np.full(len(rows), sigmas), np.full(len(rows), 0.5)
+        limit, noise = np.full(len(rows), SCT_THRESHOLD), np.full(len(rows), 0.5)
         points = titanlib.Points(*places[rows].T)
         flags = titanlib.sct(points, values[rows], 5, 50, 50_000, 150_000, 2, 20, 200, 10_000, 200, limit, limit, noise)
-        flagged[rows] = np.asarray(flags) == 1
+        flagged[rows] = np.asarray(flags[0]) == 1
     return flagged
 
 

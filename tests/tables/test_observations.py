@@ -9,6 +9,7 @@ from zipfile import ZipFile
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -76,6 +77,7 @@ SAVED = {
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
     "zip": zipped(one=CLEAN.split("\na,")[0], two=CLEAN.replace("007,2024-04-20T06:00Z,-1.5\n", "")),
     "excel": workbook(
         notes=[["About the station data"]],

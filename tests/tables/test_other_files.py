@@ -81,6 +81,7 @@ def test_a_faulty_station_list_is_refused(tmp_path, text, message):
         TABLE.replace(",", ";").replace("1.5", "1,5").replace("1200.5", "1.200,5"),
         TABLE.replace("station,init_time,valid_time,temperature", "Site,Run,Valid,T2m [K]").replace("1.5", "274.65"),
         TABLE.replace("007", "7"),
+        TABLE + TABLE.splitlines()[1].replace("007", "retired"),
         TABLE.replace("Index\n", "Index,model\n").replace("1200.5", "1200.5,ICON"),
         TABLE + TABLE.splitlines()[1],
     ],
@@ -94,7 +95,7 @@ def test_a_forecast_table_however_it_was_saved(tmp_path, text):
     ("text", "message"),
     [
         (TABLE.replace("init_time,valid_time", "valid_time,init_time"), "line 2: .*swapped"),
-        (TABLE.replace("007", "x"), "line 2: 'x' .*not in the station list"),
+        (TABLE.replace("007", "x"), "no forecast for a listed station"),
         (TABLE.replace("1.5", "274.65"), 'line 2: .*temperature = "K"'),
         (TABLE + TABLE.splitlines()[1].replace("1.5", "2.5"), "line 3: .*other values on line 2"),
         (TABLE.replace("temperature", "member"), "no column for temperature"),

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
+from structlog import get_logger
 
 from fieldcast.arrays import UTC_TIME, Floats, Times
 from fieldcast.errors import InputError
@@ -37,6 +38,10 @@ def read_forecast_table(region: Region) -> pd.DataFrame:
     rows = pd.concat([_rows(table, region.targets, listed) for table in tables], ignore_index=True)
     if rows.empty:
         raise InputError(f"{settings.path} has a header and no forecasts; export it again.")
+    if (rows := rows[rows["station"] >= 0]).empty:
+        raise InputError(
+            f"{settings.path} has no forecast for a listed station, such as {listed[0]!r}; make the ids agree."
+        )
     rows = _without_repeats(rows.sort_values(KEY, kind="stable"))
     return rows.assign(station=listed[rows["station"]]).drop(columns=["_file", "_line"]).reset_index(drop=True)
 
@@ -46,7 +51,9 @@ def _rows(table: Table, targets: list[str], listed: pd.Index) -> pd.DataFrame:
     ids = read_ids(table, station)
     places = positions(ids.categories, listed)[ids.codes]
     if (places < 0).any():
-        raise table.bad_cell(station, places < 0, "is not in the station list. Add it there, or remove its rows.")
+        # That is how a station is retired, and also how a mistyped id looks.
+        unlisted = list(ids[places < 0].unique()[:10])
+        get_logger().warning("Forecasts of unlisted stations are left out", file=table.name, stations=unlisted)
     init_times, valid_times = read_times(table, init, [station]), read_times(table, valid, [station, init])
     if (wrong := (valid_times < init_times) | (valid_times - init_times > np.timedelta64(LONGEST_LEAD))).any():
         raise table.bad_cell(

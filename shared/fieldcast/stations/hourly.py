@@ -86,9 +86,9 @@ def _flagged(readings: pd.DataFrame, listed: pd.Index, variable: Variable, hours
         | Unchecked.NEIGHBOURS * bool(checks.neighbours)
         | Unchecked.CONSISTENCY * bool(checks.at_most)
     )
-    at = np.append(hours.at, -2)
-    reason = np.append(hours.reason * np.isin(hours.reason, OF_WHOLE_HOURS), np.int8(0))
-    unchecked = np.append(hours.unchecked & hourly_checks, hourly_checks)
+    at = np.append(hours.at, [-2])
+    reason = np.append(hours.reason * np.isin(hours.reason, OF_WHOLE_HOURS), np.zeros(1, np.int8))
+    unchecked = np.append(hours.unchecked & hourly_checks, [hourly_checks])
     for given, tally, _ in _blocks(readings, listed, replace(variable, extreme_of=None)):
         rows, hour = _checked_readings(given, tally, variable), hours_fed(given.at, variable.hourly)
         fed = np.searchsorted(hours.at, hour)
@@ -165,7 +165,7 @@ def _checked_against(hours: Hours, bounds: Hours) -> Hours:
     """Reject values above the station's accepted value of another variable, where that is known by then."""
     bounds = bounds.take(bounds.reason < REJECTED)
     rows = np.searchsorted(bounds.at, hours.at)
-    at, value, wait = (np.append(part, -1)[rows] for part in (bounds.at, bounds.value, bounds.wait))
+    at, value, wait = (np.append(part, [-1])[rows] for part in (bounds.at, bounds.value, bounds.wait))
     compared = (at == hours.at) & (wait <= hours.wait)
     above = compared & (hours.value > value + CONSISTENCY_SLACK)
     return replace(

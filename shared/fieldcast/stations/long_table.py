@@ -59,11 +59,11 @@ def as_readings(
     if source.rain:
         tally = Tally.ANY_RESET if source.rain == "counter" else Tally.LAST_READING
     present = np.isfinite(values)
-    count = int(present.sum())
+    count, micros = int(present.sum()), times[present].astype("M8[us]", copy=False).view(np.int64)
     columns = {
         "variable": pd.Categorical.from_codes(np.zeros(count, np.int8), pd.Index([variable], dtype="str")),
         "station": stations[present],
-        "time": pd.array(times[present].astype("M8[s]").astype("M8[us]").view(np.int64), UTC_TIME),
+        "time": pd.array(micros - micros % 10**6, UTC_TIME, copy=False),
         "value": values[present].astype(np.float32),
         "quality": np.broadcast_to(quality, len(values))[present].astype(np.int8),
         "tally": np.full(count, tally * (variable == "precipitation"), np.int8),

@@ -38,7 +38,9 @@ def read_observations(file: File, source: TableSource, listed: pd.Index) -> Iter
         source: Its section of the region file.
         listed: The ids in the station list.
     """
-    for table in read_tables(file, source, KNOWN_HEADINGS):
+    tables = list(read_tables(file, source, KNOWN_HEADINGS))
+    del file  # Its text is several times the size of its cells.
+    for table in tables:
         form = recognise(table)
         settings = _with_defaults(source, form)
         form = replace(form, table=replace(form.table, settings=settings))

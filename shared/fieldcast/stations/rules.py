@@ -98,7 +98,7 @@ def _hours_of(at: Ints) -> tuple[Ints, Ints]:
     late_alone = (at > near_hour) & (gaps(at) >= HOUR)
     nearest &= ~(late_alone & (later(at, np.iinfo(np.int64).max) <= half_past))
     hour = np.where(nearest, near_hour, -(-at // HOUR) * HOUR)
-    closing = np.append(np.where(late_alone, half_past, at)[nearest], -1)[np.searchsorted(hour[nearest], hour)]
+    closing = np.append(np.where(late_alone, half_past, at)[nearest], [-1])[np.searchsorted(hour[nearest], hour)]
     return hour, _settled(np.minimum(np.abs(closing - hour), 2 * NEAR))
 
 

@@ -37,7 +37,7 @@ def network_of(stations: pd.DataFrame) -> Network:
     """Return the neighbours of a station list."""
     points = on_globe_km(*stations[["lat", "lon"]].to_numpy(float).T)
     km, others = KDTree(points).query(points, 2 * NEIGHBOURS, distance_upper_bound=RADIUS_KM)
-    elevation = np.append(stations["elevation"].to_numpy(float), np.nan)
+    elevation = np.append(stations["elevation"].to_numpy(float), [np.nan])
     rise = np.nan_to_num(elevation[:-1, None] - elevation[others])
     unlike = np.where(others == np.arange(len(points))[:, None], np.inf, km + KM_PER_M_OF_HEIGHT * np.abs(rise))
     best = np.argsort(unlike, axis=1, kind="stable")[:, :NEIGHBOURS]
