@@ -22,7 +22,9 @@ def evaluate(
     store: StoreLocation = None,
     backbone: Annotated[list[str] | None, Option(help="Only these, like blend,lightgbm.  [default: all]")] = None,
     predict: Predict = None,
-    folds: Annotated[int, Option(help="Hold out this many fifths of the stations in turn, up to 5.")] = 1,
+    folds: Annotated[
+        int | None, Option(help="Hold out 1 to 5 fifths of the stations in turn; 1 is quickest.  [default: as needed]")
+    ] = None,
 ) -> None:
     """Compare every method on the region's history, and write an HTML report."""
     from fieldcast.verify.report.files import PAGE

@@ -34,7 +34,7 @@ def evaluate(
     store: str | Path | Store | None = None,
     backbones: Sequence[str] = (),
     predict: str | None = None,
-    folds: int = 1,
+    folds: int | None = None,
     say: Callable[[str], None] = lambda _: None,
 ) -> Study:
     """Compare every method on a region's history. Nothing is published or promoted.
@@ -46,20 +46,23 @@ def evaluate(
         store: Where the history is. A region of local tables needs none.
         backbones: By default, all that can run here.
         predict: Overrides `[model] predict`.
-        folds: How many fifths of the stations are held out in turn, from 1 to 5.
+        folds: How many fifths of the stations are held out in turn, from 1 to 5. By default, enough to
+            score 50 stations, or one where the region has no map.
         say: Is given a line at each step.
     """
     region, start = region_of(region, predict=predict), as_utc(start) if start else None
     names = list(dict.fromkeys(word for each in backbones for word in each.lower().replace(",", " ").split()))
     if unknown := [name for name in names if name not in BACKBONES]:
         raise InputError(f"Unknown backbone '{unknown[0]}'; {suggestion(unknown[0], list(BACKBONES))}")
-    if not 1 <= folds <= FOLDS:
+    if folds is not None and not 1 <= folds <= FOLDS:
         raise InputError(f"--folds takes 1 to {FOLDS}, not {folds}: each holds out one of {FOLDS} groups of stations.")
     if not region.observations:
         raise InputError(f"'{region.name}' has nothing to score against; add [stations] and [[observations]].")
     if output:
         check_folder(Path(output))
-    history = whole_history(region, start or _EVER, store)
+    # The LSTM reads all that the others do, and more.
+    widest = region_of(region, backbone="lstm") if not names or "lstm" in names else region
+    history = whole_history(widest, start or _EVER, store)
     study = compare(
         region,
         history,

@@ -18,11 +18,17 @@ def breakdown_scores(trial: Trial, sites: pd.DataFrame, timezone: str) -> pd.Dat
     tables = []
     for space, part in trial.spaces().items():
         cases, local = part.cases, part.cases["valid_time"].dt.tz_convert(timezone).dt
+        # A day's maximum or total is stamped at the midnight that ends it.
+        month = (
+            (cases["valid_time"] - pd.Timedelta(seconds=int(trial.variable.hourly != "top")))
+            .dt.tz_convert(timezone)
+            .dt.month
+        )
         views = {
             "lead": (cases["valid_time"] - cases["init_time"]) // pd.Timedelta(hours=1),
             "hour": local.hour,
-            "month": pd.Categorical.from_codes(local.month - 1, MONTHS),
-            "season": pd.Categorical.from_codes(local.month % 12 // 3, SEASONS),
+            "month": pd.Categorical.from_codes(month - 1, MONTHS),
+            "season": pd.Categorical.from_codes(month % 12 // 3, SEASONS),
             "group": station_groups(sites).loc[cases["station"]].array,
         }
         for view, key in views.items():

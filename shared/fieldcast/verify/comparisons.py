@@ -23,7 +23,7 @@ def gains(trial: Trial) -> pd.DataFrame:
     pairs += [(each, direct) for each in trial.methods if each != (direct := _direct(each))]
     rows = []
     for time, space in trial.where().cases[["time", "space"]].drop_duplicates().itertuples(index=False):
-        contest = Contest([trial.where(time=time, space=space).daily_losses()])
+        contest = Contest([trial.where(time=time, space=space).errors()])
         about = {"time": time, "space": space, "metric": metric_of(trial.variable)}
         about |= {"days": contest.days, "blocks": contest.blocks}
         rows += [about | {"method": each, "over": over} | contest.gain(each, over)._asdict() for each, over in pairs]

@@ -57,16 +57,19 @@ def draw_maps(
     init, valid = _extreme_moment(trial.where(time=LATER).cases, lowest=coldest)
     seen = without_observations(history.runs(init - WINDOW.total_seconds(), init), trial.held_out)
     at = np.array([len(seen.init_time) - 1]), seen.leads.searchsorted([valid - init])
-    stations, run = station_features(variable, region.model, seen, *at), run_at(datetime.fromtimestamp(init, UTC))
+    run, features = run_at(datetime.fromtimestamp(init, UTC)), {}
+    for method, model in trial.models.items():
+        settings = region.model.model_copy(update={"backbone": model.at_stations.recipe.backbone})
+        features[method] = station_features(variable, settings, seen, *at)
 
     step = math.ceil(math.sqrt(terrain.elevation.size / MOST_CELLS))
     thinned = np.arange(terrain.elevation.size).reshape(terrain.grid.shape)[::step, ::step]
     land = np.isfinite(terrain.elevation[::step, ::step])
     cells, lead = terrain.cells().take(thinned[land]), to_seconds(pd.DatetimeIndex(run.valid_times)) == valid
     given = backdrop(region, store, run, history.sites, variable.name)(cells)
-    places = place_features(variable, stations.moments, cells, {name: each[lead] for name, each in given.items()})
+    places = place_features(variable, seen.moments(*at), cells, {name: each[lead] for name, each in given.items()})
     values = {RAW: places[RAW][0]} | {
-        method: model.corrector(stations, model.observed_stations(stations))(places).value[0]
+        method: model.corrector(features[method], model.observed_stations(features[method]))(places).value[0]
         for method, model in trial.models.items()
     }
 

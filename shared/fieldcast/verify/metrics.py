@@ -45,7 +45,7 @@ def rain_signs(predicted_error: pd.Series, true_error: pd.Series) -> pd.DataFram
     def sign(error: pd.Series) -> pd.Categorical:
         return pd.Categorical.from_codes(1 + np.sign(error).astype(int) * (error.abs().round(4) >= TRACE_MM), SIGNS)
 
-    return pd.crosstab(sign(true_error), sign(predicted_error), ["true"], ["predicted"], dropna=False)
+    return pd.crosstab(sign(true_error), sign(predicted_error), rownames=["true"], colnames=["predicted"], dropna=False)
 
 
 def precision(confusion: pd.DataFrame) -> pd.Series:

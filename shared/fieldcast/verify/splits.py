@@ -14,6 +14,8 @@ TRAINING, LATER = "training", "later"
 SEEN, HELD_OUT = "seen", "held_out"
 LATER_SHARE = 1 / 3
 FOLDS = 5
+ENOUGH_HELD_OUT = 50
+"""Five stations can reverse a ranking, so by default fifths are held out in turn until this many have been."""
 FEWEST_STATIONS = 3
 """With fewer, none is held out."""
 SILENT_SHARES = (0.1, 0.3, 0.5)
@@ -39,11 +41,12 @@ def shuffled(history: History, stations: Mask) -> pd.Index:
     return history.sites.index[order[stations[order]]]
 
 
-def held_out_stations(history: History, later_rows: Mask, folds: int) -> list[pd.Index]:
+def held_out_stations(history: History, later_rows: Mask, folds: int | None) -> list[pd.Index]:
     """Return a fifth of the stations that can be scored, for each fold."""
     stations = shuffled(history, later_rows.any(axis=(0, 1)))
     if len(stations) < FEWEST_STATIONS:
         return [stations[:0]]
+    folds = folds or min(FOLDS, -(-ENOUGH_HELD_OUT * FOLDS // len(stations)))
     return [stations[fold::FOLDS] for fold in range(min(folds, len(stations)))]
 
 

@@ -55,7 +55,7 @@ def compare(
     *,
     start: datetime | None,
     backbones: Sequence[str],
-    folds: int,
+    folds: int | None,
     maps: Callable[[Trial], Maps | None],
     say: Callable[[str], None],
 ) -> Study:

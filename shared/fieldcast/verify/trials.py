@@ -11,7 +11,7 @@ import pandas as pd
 from fieldcast.arrays import Mask
 from fieldcast.errors import FieldcastError, InputError
 from fieldcast.features.history import History
-from fieldcast.features.panel import to_seconds
+from fieldcast.features.panel import DAY_S, to_seconds
 from fieldcast.hindcast import forecast_runs
 from fieldcast.models.cards import TRAINING_SPAN
 from fieldcast.models.target import Models, TargetModel
@@ -21,7 +21,7 @@ from fieldcast.times import iso
 from fieldcast.variables import VARIABLES, Variable
 from fieldcast.verify import splits
 from fieldcast.verify.metrics import RAW, power_of
-from fieldcast.verify.significance import DailyLosses
+from fieldcast.verify.significance import Errors
 from fieldcast.verify.splits import HELD_OUT, LATER, SEEN, TRAINING
 
 SUPERRES = ("direct", "knn", "kriging")
@@ -71,9 +71,12 @@ class Trial:
         parts = {space: self.where(time=LATER, space=space) for space in (SEEN, HELD_OUT)}
         return {space: part for space, part in parts.items() if len(part.cases)}
 
-    def daily_losses(self) -> DailyLosses:
-        day = self.cases["valid_time"].dt.tz_localize(None).dt.floor("D")
-        return DailyLosses.of(self.values, self.cases["observed"], day, power_of(self.variable))
+    def errors(self) -> Errors:
+        """Return every method's errors, for tests of significance."""
+        cases, errors = self.cases, self.values.sub(self.cases["observed"], axis=0)
+        day = pd.Series(to_seconds(cases["valid_time"]) // DAY_S)
+        sampled = cases["station"] if (cases["space"] == HELD_OUT).all() else None
+        return Errors(errors, day, power_of(self.variable), sampled)
 
 
 class _Pass(NamedTuple):
@@ -86,7 +89,12 @@ class _Pass(NamedTuple):
 
 
 def run_trial(
-    region: Region, history: History, start: datetime, backbones: Sequence[str], folds: int, say: Callable[[str], None]
+    region: Region,
+    history: History,
+    start: datetime,
+    backbones: Sequence[str],
+    folds: int | None,
+    say: Callable[[str], None],
 ) -> tuple[Trial, dict[str, str]]:
     """Train each backbone up to `start` and replay it. Return why any could not run, too. The region has one target."""
     (target,) = region.targets
@@ -95,7 +103,7 @@ def run_trial(
     later = splits.scorable(history, target) & (runs >= start.timestamp())
     if not later.any():
         raise InputError(f"No forecast of {target} from {iso(start)} on has an observation to be scored against.")
-    held_out = splits.held_out_stations(history, later, folds)
+    held_out = splits.held_out_stations(history, later, folds or (None if region.grid else 1))
     passes = [_passes(history, target, trained, later, stations) for stations in held_out]
 
     cases, values, estimates, models, left_out = pd.DataFrame(), {}, {}, {}, {}
@@ -116,7 +124,7 @@ def run_trial(
                 f"observations of forecasts, on {FEWEST_DAYS} days or more."
             )
         parts = [
-            _replay(own, history, variants, each, held_out[fold], with_seen=fold == 0)
+            _replay(own, history, variants, each, held_out[fold], _scored_as_seen(history, held_out, fold))
             for fold, variants in enumerate(fitted)
             for each in passes[fold]
         ]
@@ -140,8 +148,14 @@ def _passes(history: History, target: str, trained: Mask, later: Mask, held_out:
     ]
 
 
+def _scored_as_seen(history: History, held_out: list[pd.Index], fold: int) -> pd.Index:
+    """Each station is, once: in the first fold that does not hold it out."""
+    stations = history.sites.index
+    return stations.difference(held_out[0]) if fold == 0 else held_out[0] if fold == 1 else stations[:0]
+
+
 def _replay(
-    region: Region, history: History, variants: list[Models], scope: _Pass, held_out: pd.Index, *, with_seen: bool
+    region: Region, history: History, variants: list[Models], scope: _Pass, held_out: pd.Index, seen: pd.Index
 ) -> list[pd.DataFrame]:
     """Return the cases, and then each variant's estimates of them."""
     chosen = splits.sampled_runs(history, scope.rows)
@@ -165,5 +179,5 @@ def _replay(
         space=np.where(hidden, HELD_OUT, SEEN),
         silent=float(scope.silent_share),
     )
-    kept = scope.rows[at] & (hidden | with_seen)
+    kept = scope.rows[at] & (hidden | cases["station"].isin(seen))
     return [cases[kept], *(table.loc[kept, ESTIMATE] for table in tables)]

@@ -13,6 +13,7 @@ from fieldcast.verify.splits import HELD_OUT, SEEN
 from fieldcast.verify.trials import Trial, method_name, method_settings
 
 MOST_NAMED = 4
+MAPPED = {"direct": ", run directly in every cell", "knn": " with knn", "kriging": " with kriging"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def judge(region: Region, trials: Sequence[Trial]) -> Verdict:
     parts = [(space, part) for trial in trials for space, part in trial.spaces().items()]
     # Without a map, only the stations that report are anyone's concern.
     counted = [(space, part) for space, part in parts if space == SEEN or region.grid]
-    contest = Contest([part.daily_losses() for _, part in counted], relative=True)
+    contest = Contest([part.errors() for _, part in counted], relative=True)
     current = method_name(region.model.backbone, region.model.superres)
     errors = contest.errors.drop(RAW)
     if not region.grid:
@@ -41,7 +42,8 @@ def judge(region: Region, trials: Sequence[Trial]) -> Verdict:
     ranking["p_value"] = holm(ranking["p_value"].to_numpy())
     ranking["p_behind_best"] = [np.nan, *holm(np.array([contest.gain(best, name).p_value for name in others]))]
     level = [name for name in others if not ranking.at[name, "p_behind_best"] < CHANCE]
-    method = current if current in level else best
+    loses_alone = current in level and ranking.at[current, "gain"] <= 0 < ranking.at[best, "gain"]
+    method = current if current in level and not loses_alone else best
 
     own = ranking.loc[method]
     reasons = [_against_raw(own, contest), *_against_rivals(method, level, ranking)]
@@ -54,7 +56,7 @@ def judge(region: Region, trials: Sequence[Trial]) -> Verdict:
 
 def _headline(method: str, current: str, own: pd.Series) -> str:
     backbone, superres = method_settings(method)
-    advice = f"{'keep' if method == current else 'use'} {backbone} with {superres}"
+    advice = f"{'keep' if method == current else 'use'} {backbone}{MAPPED[superres]}"
     if own["gain"] <= 0:
         return f"Fieldcast does not beat the raw model here yet. If you run it, {advice}."
     if own["p_value"] < CHANCE:
@@ -66,7 +68,7 @@ def _against_raw(own: pd.Series, contest: Contest) -> str:
     change = f"{abs(own['gain']):.0%} {'below' if own['gain'] > 0 else 'above'}"
     found = f"On {contest.days} day{'s' * (contest.days > 1)} after its training, its error is {change} the raw model's"
     if np.isnan(own["p_value"]):
-        return f"{found}. That is too few days to rule out chance."
+        return f"{found}. That is too little to rule out chance."
     return f"{found} (95% interval of the gain {own['low']:.0%} to {own['high']:.0%}, {_p_text(own['p_value'])})."
 
 
@@ -83,11 +85,10 @@ def _against_rivals(method: str, level: list[str], ranking: pd.DataFrame) -> lis
     if not level:
         return [f"It is clearly ahead of every other method, and of {rival} by {lead} ({_p_text(p_value[rival])})."]
     named = ", ".join(level[:MOST_NAMED]) + f" and {len(level) - MOST_NAMED} more" * (len(level) > MOST_NAMED)
-    return [f"It scored best, ahead of {rival} by {lead}. These days cannot tell it apart from {named}."]
+    return [f"It scored best, ahead of {rival} by {lead}. These data cannot tell it apart from {named}."]
 
 
 def _by_station(method: str, held_out: list[Trial]) -> str:
-    """The tests treat the stations as given, and a handful of them may not be typical of the map."""
     shares = []
     for part in held_out:
         losses = part.values[[method, RAW]].sub(part.cases["observed"], axis=0).abs() ** power_of(part.variable)
@@ -95,12 +96,12 @@ def _by_station(method: str, held_out: list[Trial]) -> str:
         shares.append(errors / errors[RAW].mean())
     errors = pd.concat(shares).groupby(level=0).mean()
     return (
-        f"Between stations, the evidence is the {len(errors)} held out: it beats the raw model at "
-        f"{(errors[method] < errors[RAW]).sum()} of them."
+        f"At stations held out as if they were map cells, it beats the raw model at "
+        f"{(errors[method] < errors[RAW]).sum()} of {len(errors)}."
     )
 
 
 def _p_text(p_value: float) -> str:
     if np.isnan(p_value):
-        return "too few days to test"
+        return "too little to test"
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"

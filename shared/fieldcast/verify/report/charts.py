@@ -42,7 +42,7 @@ def series(rows: pd.DataFrame, variable: Variable, timezone: str, caption: str) 
     with chart(WIDE, y_label=variable.unit) as axes:
         colour = colour_of(method)
         axes.plot(rows["observed"], "o-", color=INK, linewidth=0.7, markersize=2.5, label="observed", zorder=3)
-        axes.plot(rows[RAW], "--", color=GREY, label="raw model")
+        axes.plot(rows[RAW], "--", color=GREY, label="raw model", zorder=2.5)
         axes.plot(rows["value"], color=colour, label=method)
         axes.fill_between(rows.index, rows["q10"], rows["q90"], color=colour, alpha=0.18, lw=0, label="q10 to q90")
         axes.margins(x=0.01)

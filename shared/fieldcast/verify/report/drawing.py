@@ -18,11 +18,12 @@ from fieldcast.verify.trials import method_settings
 INK, GREY, LOSS = "#1c1c1c", "#7a7f87", "#b3261e"
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 PALETTE = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]
-WIDE, MEDIUM, SMALL = (10.4, 2.4), (5.0, 3.1), (3.3, 3.1)
+WIDE, MEDIUM, SMALL = (10.4, 2.4), (5.0, 3.1), (2.7, 2.6)
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "fieldcast",
     "font.family": "sans-serif",
+    "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
     "font.size": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,

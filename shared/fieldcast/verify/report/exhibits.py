@@ -40,6 +40,10 @@ class Exhibits:
         return {space: name for space, name in SPACES.items() if len(self._rows("splits", time=LATER, space=space))}
 
     @property
+    def held_out_in_turn(self) -> bool:
+        return len(self._rows("station_scores", space=HELD_OUT, method=RAW)) > len(self.findings.trial.held_out)
+
+    @property
     def backbones(self) -> dict[str, str]:
         """A method for each. At a station that reports, the way of mapping makes no difference."""
         superres = method_settings(self.advised)[1]
@@ -113,7 +117,9 @@ class Exhibits:
     def seasons(self) -> pd.DataFrame:
         return cells.table(
             {
-                (name.capitalize(), season): cells.errors(rows[self.metric])
+                (name.capitalize(), f"{season}, {rows.at[RAW, 'rows']:,}\u00a0forecasts"): cells.errors(
+                    rows[self.metric]
+                )
                 for space, name in self.spaces.items()
                 for season, rows in self._rows("breakdowns", space=space, view="season").groupby("key", sort=False)
             }
@@ -165,11 +171,13 @@ class Exhibits:
 
     @property
     def station_maps(self) -> list[Picture]:
-        scores, pictures = self.findings.tables["station_scores"], []
-        for method in self.backbones.values():
-            rows = self._rows("station_scores", method=method).drop_duplicates("station")
-            caption = f"{method}: loses to the raw model at {rows['loses_to_raw'].sum()} of {len(rows)} stations"
-            pictures.append(map_charts.stations(scores, method, self.variable, caption))
+        shown = [(backbone, method, SEEN) for backbone, method in self.backbones.items()]
+        shown += [(self.advised, self.advised, HELD_OUT)] * (HELD_OUT in self.spaces)
+        pictures = []
+        for name, method, space in shown:
+            rows, raw = (self._rows("station_scores", space=space, method=each) for each in (method, RAW))
+            caption = f"{name} loses at {rows['loses_to_raw'].sum()} of {len(rows)} {SPACES[space]}"
+            pictures.append(map_charts.stations(rows, raw[self.metric].to_numpy(), self.variable, caption))
         return pictures
 
     @property
@@ -199,7 +207,7 @@ class Exhibits:
 
     def _by_split(self, table: str) -> dict[tuple[str, str], pd.DataFrame]:
         parts = {
-            (f"{time.capitalize()} time", SPACES[space]): self._rows(table, time=time, space=space)
+            (f"{time.capitalize()} time", space.replace("_", " ")): self._rows(table, time=time, space=space)
             for time, space in SPLITS
         }
         return {heading: rows for heading, rows in parts.items() if len(rows)}
