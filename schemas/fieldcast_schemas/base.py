@@ -35,7 +35,7 @@ class Message(Record):
     version: Literal[1] = 1
     region: RegionName
 
-    def identity(self) -> tuple[datetime | int, ...]:
+    def identity(self) -> tuple[datetime | int | str, ...]:
         """Return what tells this event from the region's others on the topic."""
         raise NotImplementedError
 
@@ -61,5 +61,5 @@ class ForecastKey(Record):
 class ForecastMessage(ForecastKey, Message):
     """Says what happened to one forecast."""
 
-    def identity(self) -> tuple[datetime | int, ...]:
+    def identity(self) -> tuple[datetime | int | str, ...]:
         return self.init_time, self.issue_time, self.revision

@@ -25,6 +25,46 @@ class MapFile(Record):
     file: ObjectRef
 
 
+class Night(Record):
+    """A night that is not over at the issue time."""
+
+    start: UtcTime
+    end: UtcTime
+    whole: bool
+    """False when the run or the observations lack part of it, so that it may be colder still."""
+
+
+class Frost(Record):
+    """Each night's minimum temperature, its likely hour, and the probability of each threshold."""
+
+    nights: list[Night]
+    thresholds: dict[str, float]
+    """In °C, by the name of the column and of the map that hold its probability, from 0 to 1."""
+    stations: ObjectRef
+    """Parquet: the columns of `Manifest.stations`, with the night's end as valid_time, and night_start, coldest_time,
+    so_far (the lowest reading of a night under way), whole and the thresholds."""
+    fields: ObjectRef | None
+    """Parquet: field, night_start, valid_time, whole, mean, the thresholds' highest probabilities, and the coldest
+    cell's lat, lon, coldest_time, raw, value, q10 and q90."""
+    outlines: ObjectRef | None
+    """GeoJSON of the fields, with each name as a feature's id."""
+    maps: list[MapFile]
+    """A band per night, described by its end: `night_minimum`, `coldest_hour` (since the night's start) and each
+    threshold."""
+
+
+class Skill(Record):
+    """How the forecasts of the last seven days' runs did at the stations, as far as they are observed."""
+
+    variable: str
+    count: int
+    mae: float
+    raw_mae: float
+    """Of the weather model as given."""
+    coverage: float
+    """The share of observations between q10 and q90, which should be near 0.8."""
+
+
 class Manifest(ForecastKey):
     """Written last: a forecast that has one is whole."""
 
@@ -53,3 +93,14 @@ class Manifest(ForecastKey):
     maps: list[MapFile]
     picture: ObjectRef | None
     """PNG of the raw model beside the result."""
+    frost: Frost | None = None
+    """Null unless temperature is a target and the run has leads in a night, at most three hours apart."""
+    skill: list[Skill] = []
+    scores: ObjectRef | None = None
+    """Parquet, the same in detail: variable, station, lead_hours, count, mae, raw_mae, bias, coverage."""
+    alerts: ObjectRef | None = None
+    """JSON with the alerts that are `standing` and those `sent`. Null if it was expired or superseded when published."""
+
+    def all_maps(self) -> list[MapFile]:
+        """Return the hourly maps and those of the nights."""
+        return [*self.maps, *(self.frost.maps if self.frost else ())]

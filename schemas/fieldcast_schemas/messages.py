@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import ClassVar
 
 from fieldcast_schemas.base import ForecastMessage, Message, ObjectRef, Record, UtcTime
-from fieldcast_schemas.manifest import Manifest, MapFile
+from fieldcast_schemas.manifest import Frost, Manifest, MapFile
 
 
 class RunDue(ForecastMessage):
@@ -69,6 +69,7 @@ class GridsReady(ForecastMessage):
     inputs: ObjectRef
     stations: ObjectRef
     maps: list[MapFile]
+    frost: Frost | None = None
 
 
 class StoreAddress(Record):

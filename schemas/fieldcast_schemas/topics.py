@@ -4,12 +4,13 @@ from datetime import timedelta
 from urllib.parse import quote
 
 from fieldcast_schemas import messages
+from fieldcast_schemas.alerts import Alert
 from fieldcast_schemas.base import ForecastMessage, Message
 
 RETENTION = timedelta(days=7)
 """Of every topic but the dead letters, which stay until they are replayed or discarded."""
 
-PUBLIC: tuple[type[Message], ...] = (messages.ForecastPublished,)
+PUBLIC: tuple[type[Message], ...] = (messages.ForecastPublished, Alert)
 INTERNAL: tuple[type[Message], ...] = (
     messages.NwpReady,
     messages.ObservationsReady,

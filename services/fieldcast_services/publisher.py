@@ -1,5 +1,6 @@
 """publisher: draws a forecast's picture, writes its manifest and tells the subscribers."""
 
+from fieldcast.alerts.issuing import alert_log, store_alerts
 from fieldcast.announcement import announcement
 from fieldcast.manifests import key_fields, manifest_key, stem
 from fieldcast.pins import Pins
@@ -16,14 +17,18 @@ from fieldcast_services.context import Context
 def handle(message: GridsReady, context: Context) -> list[Message]:
     """Publish, or announce again what an earlier delivery published."""
     store, key = context.store, manifest_key(message)
-    return [announcement(store, store.find(key, Manifest) or store.record(key, _manifest(message, context)))]
+    manifest = store.find(key, Manifest) or store.record(key, _manifest(message, context))
+    return [announcement(store, manifest), *alert_log(store, manifest).sent]
 
 
 def _manifest(message: GridsReady, context: Context) -> Manifest:
     store, pins = context.store, Pins.load(context.store, message.inputs)
     # A manifest promises that everything it names is there and whole.
-    for ref in (message.stations, *(each.file for each in message.maps)):
-        store.get(ref)
+    for each in (*message.maps, *(message.frost.maps if message.frost else ())):
+        store.get(each.file)
+    for table in (message.stations, *((message.frost.stations, message.frost.fields) if message.frost else ())):
+        if table:
+            store.get(table)
     notes, picture = [TABLE_NOTE] if pins.terrain and not pins.run.gridded else [], None
     if pins.terrain:
         captions = [*(each.detail for each in pins.degraded), *notes]
@@ -46,4 +51,8 @@ def _manifest(message: GridsReady, context: Context) -> Manifest:
         stations=message.stations,
         maps=message.maps,
         picture=picture,
+        frost=message.frost,
+        skill=pins.skill,
+        scores=pins.scores,
+        alerts=store_alerts(store, pins, message, context.now()),
     )

@@ -15,7 +15,7 @@ from fieldcast.region import Region
 from fieldcast.store.base import Store, reference
 from fieldcast.store.parquet import from_parquet
 from fieldcast_schemas.base import ForecastKey, ObjectRef, Record, UtcTime
-from fieldcast_schemas.manifest import Degradation
+from fieldcast_schemas.manifest import Degradation, Skill
 
 KIND = "inputs"
 
@@ -28,6 +28,9 @@ class Pins(Record):
     """Without its observation sources, whose addresses are nobody else's business."""
     run: StoredRun
     terrain: ObjectRef | None
+    fields: ObjectRef | None
+    scores: ObjectRef | None
+    skill: list[Skill]
     model: ModelCard | None
     sites: ObjectRef
     features: dict[str, ObjectRef]

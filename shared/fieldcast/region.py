@@ -7,14 +7,16 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
+from fieldcast.alerts.settings import AlertSettings
 from fieldcast.errors import InputError
+from fieldcast.frost.settings import FrostSettings
 from fieldcast.models.settings import ModelSettings
 from fieldcast.nwp.settings import ForecastSettings
 from fieldcast.sections import Section, TimeZone, VariableName
 from fieldcast.stations.settings import ObservationSettings, StationListSettings
 from fieldcast.terrain.settings import GridSettings
-from fieldcast.variables import VARIABLES
 from fieldcast.text import decoded
+from fieldcast.variables import VARIABLES
 from fieldcast_schemas.base import RegionName
 
 MAX_REGION_FILE_BYTES = 1_000_000
@@ -34,6 +36,8 @@ class Region(Section):
     observations: list[ObservationSettings] = []
     grid: GridSettings | None = None
     model: ModelSettings = ModelSettings()
+    frost: FrostSettings = FrostSettings()
+    alerts: AlertSettings = AlertSettings()
 
     @model_validator(mode="after")
     def _has_places(self) -> Self:
@@ -41,6 +45,8 @@ class Region(Section):
             raise ValueError("there is nowhere to forecast; add [stations], [grid] or both")
         if self.stations is None and (self.observations or self.forecast.source == "table"):
             raise ValueError("tables name stations but do not say where they are; add [stations] with a path")
+        if self.frost.fields and not (self.grid and "temperature" in self.targets):
+            raise ValueError("fields are read from the temperature's map; add [grid], and temperature to the targets")
         if angles := [name for name in self.targets if VARIABLES[name].circular]:
             raise ValueError(f"{angles[0]} is an angle and cannot be a target; use wind_u and wind_v")
         return self

@@ -1,6 +1,7 @@
 """What a region should issue now. The answer comes from the clock and the store, so a restart changes nothing."""
 
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from fieldcast.manifests import published
 from fieldcast.nwp.runs import available_runs
@@ -11,6 +12,10 @@ from fieldcast_schemas.messages import RunDue
 
 # Every model has a run at least once a day, and by default issues it within another.
 NEWEST_RUN_WITHIN = timedelta(days=2)
+EVENING = timedelta(hours=3)
+"""Updates start this long before the night."""
+FRESH = timedelta(days=1)
+"""An older run gets no more updates."""
 
 
 class Start(Record):
@@ -26,7 +31,7 @@ def due(
 
     A new region starts with its newest run. From then on, every run is due that is at most `catch_up` older than the
     newest one. That is measured between runs, not from `now`, so that files of years ago are published too.
-    `issue_from` names the oldest run instead.
+    `issue_from` names the oldest run instead. In the evening and the night, the newest run is due again each hour.
     """
     reach = catch_up + NEWEST_RUN_WITHIN + (region.forecast.latency or timedelta(0))
     runs = available_runs(region, now, issue_from or now - reach)
@@ -34,6 +39,8 @@ def due(
         return []
     oldest = issue_from or max(runs[-1] - catch_up, min(_start(region, store, runs[-1]), runs[-1]))
     issues = [(run, region.forecast.issue_time(run)) for run in runs if run >= oldest]
+    if (update := _update_time(region, now)) and timedelta(0) < update - region.forecast.issue_time(runs[-1]) < FRESH:
+        issues.append((runs[-1], update))
     done = {(key.init_time, key.issue_time) for key in published(store, region.name, oldest, now)}
     return [
         RunDue(region=region.name, init_time=init_time, issue_time=issue_time)
@@ -50,6 +57,14 @@ def awaits_poll(region: Region, store: Store, issue_time: datetime) -> bool:
         return False
     polled = last_poll(region, store)
     return polled is None or polled < issue_time
+
+
+def _update_time(region: Region, now: datetime) -> datetime | None:
+    """Return this hour, if it has an update. One that was missed is of no use later."""
+    hour, (dusk, dawn) = now.replace(minute=0, second=0, microsecond=0), region.frost.night
+    local = hour.astimezone(ZoneInfo(region.timezone))
+    dark = local.time() < dawn or local.replace(tzinfo=None) >= datetime.combine(local, dusk) - EVENING
+    return hour if dark and region.frost.updates and region.observations and "temperature" in region.targets else None
 
 
 def _start(region: Region, store: Store, newest: datetime) -> datetime:

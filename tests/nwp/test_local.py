@@ -167,6 +167,12 @@ def test_packing_that_would_crash_eccodes_is_a_clear_error(packed_like_gfs, tmp_
         _read_with_one_byte_changed(packed_like_gfs, at, 255, tmp_path, store)
 
 
+@pytest.mark.parametrize(("at", "value"), [(127, 5), (127, 128), (128, 1)])
+def test_a_lead_of_years_is_a_damaged_message(packed_like_gfs, tmp_path, store, at, value):
+    with pytest.raises(InputError, match="is damaged"):
+        _read_with_one_byte_changed(packed_like_gfs, at, value, tmp_path, store)
+
+
 @reusing_fixtures
 @given(at=st.integers(0, 400), value=st.integers(0, 255))
 def test_any_damaged_byte_gives_a_whole_run_or_a_clear_error(packed_like_gfs, tmp_path_factory, at, value):

@@ -9,6 +9,7 @@ import pytest
 from fieldcast_schemas.base import ObjectRef
 from fieldcast_schemas.messages import FeaturesReady, StationForecastsReady
 from fieldcast_services.commands.dead_letters import list_letters
+from fieldcast_services.runtime.bus import TOPICS
 from infra.processes import wait_for
 from tests.services import wire
 
@@ -194,5 +195,5 @@ def test_a_service_waits_for_its_topics_which_one_command_creates(deploy):
 
     first, again = (wire.fieldcast("topics", "--partitions", 2).stdout for _ in range(2))
 
-    assert (first.count(" created"), again.count(" exists")) == (7, 7)
+    assert (first.count(" created"), again.count(" exists")) == (len(TOPICS), len(TOPICS))
     replica.wait_until(lambda: replica.ready, "readiness")

@@ -37,6 +37,7 @@ def train(
 def forecast(
     region: RegionFile,
     run: Annotated[str | None, Option(help="The run's start, like 2024-04-20T06:00Z.  [default: the newest]")] = None,
+    issue: Annotated[str | None, Option(help="Use the observations up to this later time.")] = None,
     output: Annotated[Path, Option(help="The folder for stations.csv, map.png and the GeoTIFFs.")] = Path("forecast"),
     store: StoreLocation = None,
     backbone: Backbone = None,
@@ -47,7 +48,9 @@ def forecast(
     from fieldcast.times import iso
     from fieldcast_services.commands.forecast import forecast
 
-    done = forecast(region, run=run, output=output, store=store, backbone=backbone, superres=superres, predict=predict)
+    done = forecast(
+        region, run=run, issue=issue, output=output, store=store, backbone=backbone, superres=superres, predict=predict
+    )
     echo(f"{'SIMULATED forecast' if done.simulated else 'Forecast'} of {done.region}, run {iso(done.init_time)}.")
     for line in (*(each.detail for each in done.degraded), *done.notes):
         echo(line)
@@ -59,6 +62,8 @@ def hindcast(
     region: RegionFile,
     start: Annotated[str, Option("--from", help="The first run, like 2024-04-20.", show_default=False)],
     output: Annotated[Path, Option(help="A .parquet or .csv file.")] = Path("hindcast.parquet"),
+    later: Annotated[str, Option(help="Issue each run this long after its usual time, like 14h.")] = "0h",
+    nights: Annotated[bool, Option("--nights", help="Write each night's minimum and frost probabilities.")] = False,
     store: StoreLocation = None,
     backbone: Backbone = None,
     superres: Superres = None,
@@ -67,5 +72,15 @@ def hindcast(
     """Replay past runs at the stations, as live operation would have forecast them."""
     from fieldcast_services.commands.hindcast import hindcast
 
-    table = hindcast(region, start, output=output, store=store, backbone=backbone, superres=superres, predict=predict)
+    table = hindcast(
+        region,
+        start,
+        output=output,
+        later=later,
+        nights=nights,
+        store=store,
+        backbone=backbone,
+        superres=superres,
+        predict=predict,
+    )
     echo(f"Wrote {len(table):,} forecasts of {table['init_time'].nunique():,} runs to {output}")

@@ -1,19 +1,22 @@
 """`fieldcast hindcast`."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+from pydantic import TypeAdapter, ValidationError
 
 from fieldcast.errors import InputError
 from fieldcast.features.history import History
 from fieldcast.features.loading import history_from_store, history_from_tables
+from fieldcast.frost.lows import observed_minima
 from fieldcast.hindcast import replay
 from fieldcast.models.cards import TRAINING_SPAN
 from fieldcast.nwp.stored import stored_runs
 from fieldcast.products.export import stations_csv
-from fieldcast.region import Region
+from fieldcast.region import Region, describe
+from fieldcast.sections import Duration
 from fieldcast.stations.settings import FileSource
 from fieldcast.store.base import Store
 from fieldcast.store.opening import open_store
@@ -27,6 +30,8 @@ def hindcast(
     start: str | datetime,
     *,
     output: str | Path | None = None,
+    later: str | timedelta = timedelta(0),
+    nights: bool = False,
     store: str | Path | Store | None = None,
     backbone: str | None = None,
     superres: str | None = None,
@@ -35,12 +40,21 @@ def hindcast(
     """Return the station forecasts that live operation would have published for every run from `start`.
 
     `output` is a `.parquet` or `.csv` file. Nothing is published, and a region of local tables needs no store.
+    `later`, like "14h", issues each run that long after its usual time, as an evening update does. With `nights`,
+    the rows are each night's minimum and frost probabilities, with what was `observed`.
     """
     region, start = region_of(region, backbone=backbone, superres=superres, predict=predict), as_utc(start)
     path = Path(output) if output else None
     if path and path.suffix.lower() not in (".parquet", ".csv"):
         raise InputError(f"Cannot tell what to write to {path}; end its name in .parquet or .csv.")
-    table = replay(region, whole_history(region, start, store), start)
+    try:
+        delay = TypeAdapter(Duration).validate_python(later)
+    except ValidationError as error:
+        raise InputError(f"later: {describe(error)}.") from None
+    history = whole_history(region, start, store)
+    table = replay(region, history, start, later=delay, nights=nights)
+    if nights:
+        table["observed"] = observed_minima(history, table)
     if region.simulated:
         table["simulated"] = True
     if path:

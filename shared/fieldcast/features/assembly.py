@@ -9,6 +9,8 @@ from fieldcast.features.history import WINDOW
 from fieldcast.features.loading import history_from_store
 from fieldcast.features.panel import Moments
 from fieldcast.features.shortfalls import newest_observation, shortfalls
+from fieldcast.frost.features import with_night_so_far
+from fieldcast.frost.fields import stored_fields
 from fieldcast.manifests import issue_stem
 from fieldcast.models.cards import read_card
 from fieldcast.models.promotions import standing_promotion
@@ -19,6 +21,7 @@ from fieldcast.store.base import Store
 from fieldcast.store.parquet import to_parquet
 from fieldcast.terrain.ground import stored_terrain
 from fieldcast.variables import VARIABLES
+from fieldcast.verify.live import score_table, skill, track_record, verified_forecasts
 from fieldcast_schemas.base import ForecastKey
 
 KIND = "features"
@@ -33,15 +36,23 @@ def assemble(region: Region, store: Store, forecast: ForecastKey, run: StoredRun
     lead = history.leads.searchsorted(moments.valid_time - moments.init_time)
     last = np.full_like(lead, len(history.init_time) - 1)
     panels = {name: station_features(VARIABLES[name], region.model, history, last, lead) for name in region.targets}
+    verified = verified_forecasts(store, forecast, history)
+    panels = {name: track_record(verified, history, name).with_trust(panel) for name, panel in panels.items()}
+    if "temperature" in panels:
+        panels["temperature"] = with_night_so_far(region, history, panels["temperature"])
 
     promotion = standing_promotion(region, store, forecast.issue_time)
     card = read_card(store, region.name, promotion.version) if promotion and promotion.version else None
     stem, windows = issue_stem(forecast, KIND), next(iter(panels.values())).windows
+    terrain, scores = stored_terrain(region, store), None if verified is None else score_table(verified)
     return Pins(
         code_version=version("fieldcast"),
         region=region,
         run=run,
-        terrain=stored_terrain(region, store),
+        terrain=terrain,
+        fields=stored_fields(region, store, terrain),
+        scores=None if scores is None else store.put(f"{stem}-scores", ".parquet", to_parquet(scores)),
+        skill=[] if scores is None else skill(scores),
         model=card,
         sites=store.put(f"{stem}-sites", ".parquet", to_parquet(history.sites)),
         features={

@@ -10,13 +10,17 @@ import pandas as pd
 
 from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.errors import InputError
-from fieldcast.features.panel import Moments, to_seconds, to_times
+from fieldcast.features.panel import HOUR_S, Moments, to_seconds, to_times
 from fieldcast.region import Region
 
 WINDOW = timedelta(days=60)
 """How far back a run's features look, which keeps the cost of a live run flat as history grows."""
 MAX_VALUES = 300_000_000
 NEVER = np.iinfo(np.int64).max
+LOWEST = "lowest_temperature"
+"""Observed beside temperature: the lowest reading since the lead before."""
+DEEPEST_DIP_C = 4
+"""A minimum farther below its hour's temperature is a whole day's."""
 KEYS = ["station", "init_time", "valid_time"]
 
 
@@ -71,14 +75,14 @@ class History:
         for name in region.targets:
             rows = observations[observations["variable"] == name]
             observed[name], known_at[name] = _at_times(rows, sites.index, valid_time)
+        if "temperature" in region.targets:
+            observed[LOWEST], known_at[LOWEST] = _lowest(observations, sites.index, valid_time, leads)
         issues = [region.forecast.issue_time(time.to_pydatetime()).timestamp() for time in to_times(init_time)]
         issue_time = np.array(issues, np.int64)
         if issuing:
             issue_time[-1] = issuing.issue_time[0]
-        # A short HRRR run is issued before the long one ahead of it. No run may see what a later one does not.
-        issue_time = np.minimum.accumulate(issue_time[::-1])[::-1]
         others = observations[~observations["variable"].isin(region.targets)]
-        return cls(sites, init_time, issue_time, leads, given, fields, observed, known_at, others)
+        return cls(sites, init_time, _ascending(issue_time), leads, given, fields, observed, known_at, others)
 
     def runs(self, first: float, last: float) -> Self:
         """Return the runs that start within two times, inclusive."""
@@ -99,9 +103,40 @@ class History:
             for name, rows in self.others[np.isin(to_seconds(self.others["time"]), times)].groupby("variable"):
                 yield name, *_at_times(rows, self.sites.index, times)
 
+    def issued(self, later_s: Ints | int) -> Self:
+        """Return the history with each run issued later, or where negative with older observations."""
+        return replace(self, issue_time=_ascending(self.issue_time + later_s))
+
+    def places_of(self, moments: Moments) -> tuple[Ints, Ints]:
+        """Return the run and the lead of some moments, or -1."""
+        lead = moments.valid_time - moments.init_time
+        return pd.Index(self.init_time).get_indexer(moments.init_time), pd.Index(self.leads).get_indexer(lead)
+
     def moments(self, run: Ints, lead: Ints) -> Moments:
         """Return the times of some (run, lead) pairs."""
         return Moments(self.init_time[run], self.issue_time[run], self.init_time[run] + self.leads[lead])
+
+
+def _ascending(issue_time: Ints) -> Ints:
+    """No run may see what a later one does not, though a short HRRR run is out before the long one ahead of it."""
+    return np.minimum.accumulate(issue_time[::-1])[::-1]
+
+
+def _lowest(observations: pd.DataFrame, stations: pd.Index, times: Ints, leads: Ints) -> tuple[Floats, Ints]:
+    hourly, minima = (observations[observations["variable"] == name] for name in ("temperature", "temperature_min"))
+    steps = np.diff(leads, prepend=leads[:1] - HOUR_S).clip(HOUR_S, 3 * HOUR_S) // HOUR_S
+    lowest = np.full((*times.shape, len(stations)), np.nan, np.float32)
+    known_at = np.zeros(lowest.shape, np.int64)
+    for back in range(steps.max(initial=0)):
+        within = times[:, steps > back] - back * HOUR_S
+        value, known = _at_times(hourly, stations, within)
+        if len(minima):
+            dip, dip_known = _at_times(minima, stations, within)
+            deeper = (dip < value) & (dip >= value - DEEPEST_DIP_C)
+            value, known = np.where(deeper, dip, value), np.where(deeper, np.maximum(known, dip_known), known)
+        lowest[:, steps > back] = np.fmin(lowest[:, steps > back], value)
+        known_at[:, steps > back] = np.maximum(known_at[:, steps > back], np.where(np.isnan(value), 0, known))
+    return lowest, np.where(np.isnan(lowest), NEVER, known_at)
 
 
 def _at_times(rows: pd.DataFrame, stations: pd.Index, times: Ints) -> tuple[Floats, Ints]:

@@ -1,6 +1,8 @@
 """Which past forecasts each run may learn from. This is the one place that keeps the future out of the features."""
 
 from dataclasses import dataclass
+from datetime import timedelta
+from typing import Self
 
 import numpy as np
 
@@ -15,11 +17,11 @@ _ROUNDING = 1e-11
 class Ledger:
     """Every forecast that has an observation. A run sees an entry once that has arrived, until it leaves the window."""
 
-    def __init__(self, history: History, verified: Mask, known_at: Ints) -> None:
+    def __init__(self, history: History, verified: Mask, known_at: Ints, window: timedelta = WINDOW) -> None:
         self.history = history
         run, lead, station = np.nonzero(verified)
         enters = np.maximum(np.searchsorted(history.issue_time, known_at[verified]), run)
-        leaves = np.searchsorted(history.init_time, history.init_time + WINDOW.total_seconds(), "right")[run]
+        leaves = np.searchsorted(history.init_time, history.init_time + window.total_seconds(), "right")[run]
         seen = enters < leaves
         self.run, self.lead, self.station = run[seen], lead[seen], station[seen]
         self.enters, self.leaves = enters[seen], leaves[seen]
@@ -46,6 +48,11 @@ class Grouping:
     of_moments: Ints
     likeness: Floats
     """How much an entry of one group counts towards another, as a square matrix."""
+
+    @classmethod
+    def by_station(cls, ledger: Ledger, runs: Ints) -> Self:
+        """Return the one group of all of a station's entries."""
+        return cls(np.zeros_like(ledger.run), np.zeros_like(runs), np.ones((1, 1)))
 
 
 class RunningSum:

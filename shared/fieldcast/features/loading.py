@@ -51,4 +51,5 @@ def _lined_up(
     region: Region, sites: pd.DataFrame, forecasts: pd.DataFrame, readings: pd.DataFrame, issuing: Moments | None = None
 ) -> History:
     variables = [*region.targets, *(STATION_FIELDS if region.model.reads_windows else ())]
+    variables += ["temperature_min"] * ("temperature" in region.targets)
     return History.of(region, sites, forecasts, usable(hourly(readings, sites, variables)), issuing)

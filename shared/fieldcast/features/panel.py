@@ -91,6 +91,11 @@ class Panel:
         windows = replace(self.windows, groups=self.windows.groups[places]) if self.windows else None
         return replace(self, columns=self.columns | chosen, windows=windows)
 
+    def at_moments(self, moments: Ints) -> "Panel":
+        """Return the columns of some moments."""
+        columns = {name: values[moments] if len(values) > 1 else values for name, values in self.columns.items()}
+        return Panel(Moments(*(times[moments] for times in vars(self.moments).values())), columns)
+
     def keys(self, stations: pd.Index) -> pd.DataFrame:
         """Return the station and times of every (moment, place) pair, in the order of a flattened column."""
         times = {name: to_times(np.repeat(seconds, len(stations))) for name, seconds in vars(self.moments).items()}

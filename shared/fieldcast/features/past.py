@@ -78,7 +78,7 @@ def _groupings(ledger: Ledger, run: Ints, lead: Ints) -> dict[str, Grouping]:
     hours_apart = (hours[:, None] - hours + 12) % 24 - 12
     leads_apart = (history.leads[:, None] - history.leads) / HOUR_S
     return {
-        "station": Grouping(np.zeros_like(ledger.run), np.zeros_like(run), np.ones((1, 1))),
+        "station": Grouping.by_station(ledger, run),
         "hour": Grouping(
             ledger.valid_time // HOUR_S % 24,
             history.moments(run, lead).valid_time // HOUR_S % 24,

@@ -32,7 +32,8 @@ def lineage(region: Region) -> str:
     forecast = region.forecast.model_dump_json(include={"source", "latency", "sampling", "predictors"})
     model = region.model.model_dump_json(exclude_defaults=True)
     cover = [path.name for path in region.grid.land_cover] if region.grid else []
-    return stored.fingerprint(sorted(region.targets), model, forecast, cover)
+    night = region.timezone, *map(str, region.frost.night)
+    return stored.fingerprint(sorted(region.targets), model, forecast, cover, night)
 
 
 def standing_promotion(region: Region, store: Store, time: datetime | None = None) -> Promotion | None:

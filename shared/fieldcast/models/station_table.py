@@ -1,37 +1,48 @@
 """Forecasts at stations as a table."""
 
-from collections.abc import Mapping
 from dataclasses import fields
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from fieldcast.features.panel import Panel
 from fieldcast.models.intervals import Estimate
+from fieldcast.models.leaning import leaned
 from fieldcast.models.target import TargetModel
 
 
-def station_table(model: TargetModel, stations: pd.Index, panel: Panel, observed: Estimate) -> pd.DataFrame:
-    """Return a row for each forecast that the weather model gave. A station without observations is like a map cell."""
+def at_all_stations(model: TargetModel, panel: Panel, observed: Estimate) -> Estimate:
+    """Return the forecast with the stations that have no observations filled in, as map cells are."""
     own = np.isfinite(observed.value)
     columns = {name: values.copy() for name, values in vars(observed).items()}
     if len(silent := np.flatnonzero((~own & np.isfinite(panel["base"])).any(axis=0))):
         for name, values in vars(model.corrector(panel, observed)(panel.at_places(silent))).items():
             columns[name][:, silent] = np.where(own[:, silent], columns[name][:, silent], values)
+    return Estimate(**columns)
+
+
+def station_table(
+    variable: str, stations: pd.Index, panel: Panel, observed: Estimate, everywhere: Estimate, **extra: ArrayLike
+) -> pd.DataFrame:
+    """Return a row for each forecast that the weather model gave. `extra` columns have a value per row of the panel."""
+    own = np.isfinite(observed.value)
     basis = np.where(own, "station", np.where(own.any(axis=1, keepdims=True), "neighbours", "model"))
-    columns = {"raw": panel["raw"], **columns, "error": panel["raw"] - columns["value"], "basis": basis}
-    table = panel.keys(stations).assign(
-        variable=model.variable.name, **{name: values.ravel() for name, values in columns.items()}
-    )
-    return table[panel["given"].ravel() > 0]
+    columns = {"raw": panel["raw"], **vars(everywhere), "error": panel["raw"] - everywhere.value, "basis": basis}
+    table = panel.keys(stations).assign(variable=variable, **{name: each.ravel() for name, each in columns.items()})
+    return table.assign(**extra)[panel["given"].ravel() > 0]
 
 
-def estimates_table(stations: pd.Index, panels: Mapping[str, Panel], estimates: Mapping[str, Estimate]) -> pd.DataFrame:
-    """Return each target's forecast of every (moment, station) pair, NaN included."""
-    return pd.concat(
-        panels[name].keys(stations).assign(variable=name, **{key: each.ravel() for key, each in vars(estimate).items()})
-        for name, estimate in estimates.items()
-    )
+def estimates_table(stations: pd.Index, panel: Panel, model: TargetModel) -> pd.DataFrame:
+    """Forecast every (moment, station) pair, with NaN where there are no observations.
+
+    `correction` is what the model added to `base` before any leaning back; later runs judge it by that.
+    """
+    full = model.observed_stations(panel)
+    columns = vars(leaned(model.variable, panel, full)) | {name: panel[name] for name in ("raw", "base")}
+    columns["correction"] = full.value - panel["base"]
+    flat = {name: values.ravel() for name, values in columns.items()}
+    return panel.keys(stations).assign(variable=model.variable.name, **flat)
 
 
 def estimate_from(table: pd.DataFrame, target: str, panel: Panel) -> Estimate:

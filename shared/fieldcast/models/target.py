@@ -1,7 +1,7 @@
 """Everything fitted for one target, and the forecasts that it makes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
 
@@ -16,6 +16,13 @@ from fieldcast.superres.spreading import Corrector, Spreading
 from fieldcast.variables import VARIABLES, Variable
 
 _DIRECT = "direct-"
+NIGHT = replace(VARIABLES["temperature"], name="night_minimum")
+"""The target that comes with temperature, where the leads are close enough to show a night."""
+
+
+def variable_of(target: str) -> Variable:
+    """Return what a model of that name forecasts."""
+    return NIGHT if target == NIGHT.name else VARIABLES[target]
 
 
 @dataclass(frozen=True)
@@ -72,4 +79,4 @@ class Models:
 
     def of(self, target: str) -> TargetModel:
         """Return a target's model, or the untrained one where history was too short."""
-        return self.targets.get(target) or TargetModel.untrained(VARIABLES[target], self.settings)
+        return self.targets.get(target) or TargetModel.untrained(variable_of(target), self.settings)

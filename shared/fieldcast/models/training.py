@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 
 from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.features.builder import station_features
 from fieldcast.features.history import History
-from fieldcast.features.panel import DAY_S, Panel
+from fieldcast.features.panel import DAY_S, HOUR_S, Panel
+from fieldcast.frost.features import night_examples
 from fieldcast.models.cards import TRAINING_SPAN, Scores
 from fieldcast.models.predictor import Predictor
 from fieldcast.models.settings import ModelSettings
-from fieldcast.models.target import Models, TargetModel
+from fieldcast.models.target import NIGHT, Models, TargetModel
 from fieldcast.progress import progress
 from fieldcast.region import Region
 from fieldcast.superres.spreading import STATION_FOLDS, Spreading
@@ -24,6 +26,7 @@ MOST_ROWS = 60_000
 MOST_WINDOWS = 400_000
 """The same for the LSTM, whose table needs rows for every station and lead."""
 TIME_FOLDS = 4
+UPDATED_SHARE, STALE_SHARE, STALEST_INTERVALS = 0.25, 0.04, 3
 
 
 def fit_models(region: Region, history: History, cutoff: datetime) -> Models:
@@ -36,6 +39,12 @@ def fit_variants(region: Region, history: History, cutoff: datetime, variants: S
     targets, scores = {}, {}
     for variable, panel, truth in training_sets(region.model_copy(update={"model": variants[0]}), history, cutoff):
         targets[variable.name], scores[variable.name] = _fit(variable, variants, panel, truth)
+    if "temperature" in targets and (nights := night_examples(region, _seen(history, cutoff), cutoff, MOST_ROWS)):
+        panel, truth = nights
+        if _enough(np.isfinite(truth), panel.moments.valid_time):
+            # Nights are too few for anything but the default.
+            defaults = [ModelSettings(superres=each.superres) for each in variants]
+            targets[NIGHT.name] = _fit(NIGHT, defaults, panel, truth)[0]
     return [
         Models(settings, cutoff, {name: models[place] for name, models in targets.items()}, scores)
         for place, settings in enumerate(variants)
@@ -44,12 +53,26 @@ def fit_variants(region: Region, history: History, cutoff: datetime, variants: S
 
 def training_sets(region: Region, history: History, cutoff: datetime) -> Iterator[tuple[Variable, Panel, Floats]]:
     """Yield the features and the truth of each target that has enough history."""
-    history = history.runs((cutoff - TRAINING_SPAN).timestamp(), cutoff.timestamp())
+    history = _seen(history, cutoff)
     for name in progress(region.targets, "Training"):
         rows = verified(history, name, cutoff)
-        days = np.unique(history.moments(*np.nonzero(rows.any(axis=2))).valid_time // DAY_S)
-        if rows.sum() >= FEWEST_ROWS and len(days) >= FEWEST_DAYS:
+        if _enough(rows, history.moments(*np.nonzero(rows.any(axis=2))).valid_time):
             yield VARIABLES[name], *examples(region.model, history, name, rows)
+
+
+def _seen(history: History, cutoff: datetime) -> History:
+    """Return the runs to train on. Some are issued as updates are, and some as if the stations had gone silent."""
+    history = history.runs((cutoff - TRAINING_SPAN).timestamp(), cutoff.timestamp())
+    # A run's lot follows from its own time, so that it does not change as history grows.
+    lot = pd.util.hash_array(history.init_time) / 2.0**64
+    interval = np.diff(history.init_time, prepend=history.init_time[:1]).clip(max=DAY_S)
+    later = np.where(lot < UPDATED_SHARE, lot / UPDATED_SHARE * interval, 0)
+    stale = np.where(1 - lot < STALE_SHARE, (1 - lot) / STALE_SHARE * STALEST_INTERVALS * interval, 0)
+    return history.issued(((later - stale) / HOUR_S).astype(np.int64) * HOUR_S)
+
+
+def _enough(rows: Mask, valid_time: Ints) -> bool:
+    return bool(rows.sum() >= FEWEST_ROWS and len(np.unique(valid_time // DAY_S)) >= FEWEST_DAYS)
 
 
 def verified(history: History, target: str, time: datetime) -> Mask:

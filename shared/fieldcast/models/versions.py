@@ -6,13 +6,12 @@ from cachetools import LRUCache, cached
 
 from fieldcast.models.cards import ModelCard, card_key
 from fieldcast.models.promotions import lineage
-from fieldcast.models.target import Models, TargetModel
+from fieldcast.models.target import Models, TargetModel, variable_of
 from fieldcast.nwp.stored import fingerprint
 from fieldcast.pins import Pins
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.times import stamp
-from fieldcast.variables import VARIABLES
 
 CACHED_VERSIONS = 16
 
@@ -44,7 +43,7 @@ def save_models(region: Region, store: Store, models: Models) -> ModelCard:
 def load_models(store: Store, card: ModelCard) -> Models:
     """Return a version, ready to forecast."""
     targets = {
-        target: TargetModel.from_files(VARIABLES[target], {name: store.get(ref) for name, ref in refs.items()})
+        target: TargetModel.from_files(variable_of(target), {name: store.get(ref) for name, ref in refs.items()})
         for target, refs in card.files.items()
     }
     return Models(card.settings, card.cutoff, targets, card.scores)
@@ -53,5 +52,5 @@ def load_models(store: Store, card: ModelCard) -> Models:
 def pinned_model(store: Store, pins: Pins, target: str) -> TargetModel:
     """Return the model of one of a forecast's targets."""
     if pins.model is None:
-        return TargetModel.untrained(VARIABLES[target], pins.region.model)
+        return TargetModel.untrained(variable_of(target), pins.region.model)
     return load_models(store, pins.model).of(target)

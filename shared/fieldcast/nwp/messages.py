@@ -17,6 +17,8 @@ START = re.compile(rb"GRIB...[\x01\x02]", re.DOTALL)
 END = b"7777"
 MAX_PREAMBLE_BYTES = 1024
 """Bulletins put a line of text before each message."""
+MAX_LEAD_HOURS = 366 * 24
+"""Beyond any forecast, so it marks a damaged header."""
 
 _NAMES = {(*code, grib.level.kind, grib.level.value): name for name, grib in FIELDS.items() for code in grib.parameters}
 _STATISTICS: dict[int, Statistic] = {0: "ave", 1: "acc", 2: "max", 3: "min"}
@@ -121,6 +123,8 @@ def _fields(data: Buffer, offset: int, end: int) -> Iterator[Field]:
             year, month, day, hour, minute = struct.unpack_from(">H4B", data, spans[1][0] + 12)
             init_time = datetime(year, month, day, hour, minute, tzinfo=UTC)
             label = _label(data[offset + 6], data[slice(*spans[4])])
+            if label and label.lead > MAX_LEAD_HOURS:
+                raise ValueError
             yield Field(init_time, label, offset, tuple(spans[section] for section in (1, 3, 4, 5, 6, 7)))
         at += length
     if number != 7 or data[stop:end] != END:

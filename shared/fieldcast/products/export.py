@@ -11,6 +11,7 @@ from fieldcast.errors import InputError
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import from_parquet
 from fieldcast.times import iso
+from fieldcast_schemas.base import ObjectRef
 from fieldcast_schemas.manifest import Manifest, MapFile
 
 MANIFEST, STATIONS, PICTURE = "manifest.json", "stations.csv", "map.png"
@@ -42,8 +43,11 @@ def export(store: Store, manifest: Manifest, folder: str | Path) -> list[Path]:
 
 
 def stations_csv(forecasts: pd.DataFrame, *, simulated: bool) -> bytes:
-    """Return station forecasts as CSV that a spreadsheet opens safely, with ISO times."""
-    table = forecasts.assign(station=forecasts["station"].astype(str).str.replace(FORMULA_START, "'", regex=True))
+    """Return a table of stations or fields as CSV that a spreadsheet opens safely, with ISO times."""
+    names = forecasts.columns.intersection(["station", "field"])
+    table = forecasts.assign(
+        **{key: forecasts[key].astype(str).str.replace(FORMULA_START, "'", regex=True) for key in names}
+    )
     for name in table.select_dtypes("datetimetz"):
         table[name] = table[name].map({time: iso(time) for time in table[name].dropna().unique()})
     if simulated:
@@ -54,15 +58,21 @@ def stations_csv(forecasts: pd.DataFrame, *, simulated: bool) -> bytes:
 
 def _contents(store: Store, manifest: Manifest) -> Iterator[tuple[str, bytes]]:
     yield MANIFEST, manifest.model_dump_json(indent=2, include=set(Manifest.model_fields)).encode()
-    yield STATIONS, stations_csv(from_parquet(store.get(manifest.stations)), simulated=manifest.simulated)
-    if manifest.picture:
-        yield PICTURE, store.get(manifest.picture)
-    for entry in manifest.maps:
-        yield _map_name(entry), store.get(entry.file)
+    for name, ref in _objects(manifest).items():
+        data = store.get(ref)
+        yield name, stations_csv(from_parquet(data), simulated=manifest.simulated) if name.endswith(".csv") else data
+
+
+def _objects(manifest: Manifest) -> dict[str, ObjectRef]:
+    named = {STATIONS: manifest.stations, PICTURE: manifest.picture, "scores.csv": manifest.scores}
+    if frost := manifest.frost:
+        named |= {"nights.csv": frost.stations, "fields.csv": frost.fields}
+    maps = {_map_name(entry): entry.file for entry in manifest.all_maps()}
+    return {name: ref for name, ref in named.items() if ref} | maps
 
 
 def _names(manifest: Manifest) -> list[str]:
-    return [MANIFEST, STATIONS, *[PICTURE] * bool(manifest.picture), *map(_map_name, manifest.maps)]
+    return [MANIFEST, *_objects(manifest)]
 
 
 def _map_name(entry: MapFile) -> str:

@@ -1,0 +1,1 @@
+"""Telling subscribers when an outlook changes."""

@@ -1,0 +1,1 @@
+"""Will it freeze tonight, where, and when."""

@@ -1,0 +1,54 @@
+"""The lowest reading at each station over a stretch of time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.features.history import LOWEST, NEVER, History
+from fieldcast.features.panel import HOUR_S, to_seconds
+from fieldcast.frost.nights import LONGEST_STEP_S
+
+WATCHED_SHARE = 0.8
+GRACE_S = HOUR_S
+"""The newest hour may still be on its way."""
+
+
+@dataclass(frozen=True)
+class Lows:
+    """Arrays of (stretch, station). The value and time are NaN where nothing was observed."""
+
+    value: Floats
+    time: Floats
+    watched: Mask
+    """Whether the readings span enough of the stretch to stand for it."""
+
+
+def observed_lows(history: History, first: Ints, last: Ints, known_by: Ints) -> Lows:
+    """Return the lowest readings between pairs of times, inclusive, from what had arrived by a third."""
+    times, once = np.unique(history.init_time[:, None] + history.leads, return_index=True)
+    at = np.unravel_index(once, history.given.shape[:2])
+    sources = [(history.observed[name][at], history.known_at[name][at]) for name in ("temperature", LOWEST)]
+    spans = np.diff(times, prepend=times[:1] - HOUR_S).clip(max=LONGEST_STEP_S)
+    value, when, span = (np.full((len(first), len(history.sites)), fill) for fill in (np.nan, np.nan, 0.0))
+    for row, (low, high) in enumerate(zip(times.searchsorted(first), times.searchsorted(last, "right"), strict=True)):
+        if low < high:
+            known = (np.where(arrived[low:high] <= known_by[row], each[low:high], np.nan) for each, arrived in sources)
+            readings = np.nan_to_num(np.fmin(*known), nan=np.inf, posinf=np.inf)
+            value[row], when[row] = readings.min(axis=0), times[low + readings.argmin(axis=0)]
+            span[row] = spans[low:high] @ np.isfinite(readings)
+    seen = np.isfinite(value)
+    watched = span >= (WATCHED_SHARE * (last - first - GRACE_S))[:, None]
+    return Lows(np.where(seen, value, np.nan).astype(np.float32), np.where(seen, when, np.nan), watched)
+
+
+def observed_minima(history: History, nights: pd.DataFrame) -> Floats:
+    """Return the lowest reading of each row of a table of nights; NaN where too little of the night was observed."""
+    spans = np.column_stack([to_seconds(nights[name]) for name in ("night_start", "valid_time")])
+    spans, night = np.unique(spans, axis=0, return_inverse=True)
+    lows = observed_lows(history, spans[:, 0], spans[:, 1], np.full(len(spans), NEVER - 1))
+    minima: Floats = np.where(lows.watched, lows.value, np.nan)[
+        night, history.sites.index.get_indexer(nights["station"])
+    ]
+    return minima
