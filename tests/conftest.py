@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from tests.standin import QUICK_RETRIES, refusing_url
 
-pytest_plugins = ["tests.servers"]
+pytest_plugins = ["tests.browser", "tests.servers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
