@@ -99,7 +99,7 @@ class Manifest(ForecastKey):
     scores: ObjectRef | None = None
     """Parquet, the same in detail: variable, station, lead_hours, count, mae, raw_mae, bias, coverage."""
     alerts: ObjectRef | None = None
-    """JSON with the alerts that are `standing` and those `sent`. Null if it was expired or superseded when published."""
+    """JSON with the alerts that are `standing` and those `sent`. Null if expired or superseded when published."""
 
     def all_maps(self) -> list[MapFile]:
         """Return the hourly maps and those of the nights."""

@@ -34,7 +34,8 @@ def huber_weights(errors: Floats) -> Floats:
 
 def fit_ridge(features: Floats, target: Floats, fold: Ints, *, robust: bool) -> tuple[Ridge, Floats]:
     """Return the model, and its prediction of each row from the other folds."""
-    design, weights = _with_constant(features), np.ones(len(target))
+    design = _with_constant(features)
+    weights: Floats = np.ones(len(target))
     for _ in range(REWEIGHTINGS if robust else 1):
         solutions, held_out = _path(design, target, fold, weights)
         best = int(np.argmin(loss(held_out - target[:, None], robust=robust)))

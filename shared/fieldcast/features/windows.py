@@ -89,4 +89,5 @@ def carry_forward(values: Floats) -> Floats:
 def _cells(table: NDArray[np.generic], rows: Ints, station: Ints) -> Floats:
     """`table[rows, station]`, several times faster."""
     count, stations, width = table.shape
-    return table.reshape(-1, width).take(rows % count * stations + station % stations, axis=0)  # type: ignore[return-value]
+    cells: Floats = table.reshape(-1, width).take(rows % count * stations + station % stations, axis=0)
+    return cells

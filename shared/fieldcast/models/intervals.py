@@ -1,5 +1,6 @@
 """From a value to quantiles, calibrated on errors that the model made on held-out rows."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -19,7 +20,7 @@ _NORMAL = [NormalDist().inv_cdf(level) for level in LEVELS.values()]
 
 def typical_deviation(variable: Variable) -> float:
     """Return the standard deviation of normal errors whose mean size is the variable's typical error."""
-    return variable.typical_error * (np.pi / 2) ** 0.5
+    return variable.typical_error * math.sqrt(math.pi / 2)
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,8 @@ class Products:
         maps = self._maps(model, panel, observed, outlook, terrain) if terrain else {}
         hourly = {layer: maps.pop(layer) for layer in list(maps) if layer[0] == target}
         files = self._write(hourly, terrain.grid, to_times(panel.moments.valid_time)) if terrain else []
-        return table, files, outlook and self._frost(outlook, outlook.table(stations, everywhere.value), maps, terrain)
+        frost = self._frost(outlook, outlook.table(stations, everywhere.value), maps, terrain) if outlook else None
+        return table, files, frost
 
     def put_table(self, table: pd.DataFrame, name: str) -> ObjectRef:
         """Store a table where it outlives the maps."""

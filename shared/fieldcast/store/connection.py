@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 import certifi
 from minio import Minio
-from minio.credentials import EnvAWSProvider, IamAwsProvider, Provider, StaticProvider
+from minio.credentials.providers import EnvAWSProvider, IamAwsProvider, Provider, StaticProvider
 from pydantic import AfterValidator, FilePath, HttpUrl, SecretStr, model_validator
 from pydantic_settings import SettingsConfigDict
 from urllib3 import PoolManager, Retry, Timeout

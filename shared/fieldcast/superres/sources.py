@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.arrays import Floats, Ints
 from fieldcast.features.panel import Panel
 
 
@@ -30,7 +30,7 @@ class Field:
         self._shape = layers.shape[:2]
         self._parts = [
             (moments, method.on(stations.at_places(sources)), _rows(layers, moments, sources))
-            for moments, sources in _alike(np.isfinite(layers).all(axis=0), fewest=1)
+            for moments, sources in _alike(layers, fewest=1)
         ]
 
     def at(self, places: Panel) -> tuple[Floats, Floats]:
@@ -47,15 +47,16 @@ class Field:
 def leave_one_out(method: Method, stations: Panel, layers: Floats) -> tuple[Floats, Floats]:
     """Return what `Field.at` would give at each station had it not been there; NaN where it has no value or company."""
     values, variance = np.full(layers.shape, np.nan, np.float32), np.full(layers.shape[1:], np.nan, np.float32)
-    for moments, sources in _alike(np.isfinite(layers).all(axis=0), fewest=2):
-        at = np.ix_(moments, sources)
-        result, variance[at] = method.on(stations.at_places(sources)).leave_one_out(_rows(layers, moments, sources))
-        values[:, *at] = result.reshape(len(layers), len(moments), len(sources))
+    for moments, sources in _alike(layers, fewest=2):
+        rows, interpolator = moments[:, None], method.on(stations.at_places(sources))
+        result, variance[rows, sources] = interpolator.leave_one_out(_rows(layers, moments, sources))
+        values[:, rows, sources] = result.reshape(len(layers), len(moments), len(sources))
     return values, variance
 
 
-def _alike(present: Mask, fewest: int) -> Iterator[tuple[Ints, Ints]]:
+def _alike(layers: Floats, fewest: int) -> Iterator[tuple[Ints, Ints]]:
     """Yield the moments that share a set of stations, and that set."""
+    present = np.isfinite(layers.sum(axis=0))
     groups: dict[bytes, list[int]] = {}
     for moment, row in enumerate(present):
         groups.setdefault(row.tobytes(), []).append(moment)

@@ -41,7 +41,7 @@ def stations(rows: pd.DataFrame, raw_errors: Floats, variable: Variable, caption
     shades = ScalarMappable(Normalize(-LARGEST_GAIN, LARGEST_GAIN), "RdBu")
     colours = shades.to_rgba(1 - (rows[metric].to_numpy() + 1e-6) / (raw_errors + 1e-6))
     with chart((5.0, 3.6), "°E", "°N") as axes:
-        edges = np.where(rows["loses_to_raw"], LOSS, INK)
+        edges = np.where(rows["loses_to_raw"], LOSS, INK).tolist()
         axes.scatter(east, rows["lat"], areas, colours, edgecolors=edges, linewidths=0.4)
         axes.set_aspect(1 / max(np.cos(np.radians(rows["lat"].mean())), 0.1), adjustable="datalim")
         axes.margins(0.08)
