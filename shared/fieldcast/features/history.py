@@ -84,6 +84,11 @@ class History:
         others = observations[~observations["variable"].isin(region.targets)]
         return cls(sites, init_time, _ascending(issue_time), leads, given, fields, observed, known_at, others)
 
+    @property
+    def targets(self) -> list[str]:
+        """What is both forecast and observed."""
+        return sorted(self.observed.keys() - {LOWEST})
+
     def runs(self, first: float, last: float) -> Self:
         """Return the runs that start within two times, inclusive."""
         cut = slice(np.searchsorted(self.init_time, first), np.searchsorted(self.init_time, last, "right"))

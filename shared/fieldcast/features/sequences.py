@@ -73,10 +73,10 @@ def nearest_stations(sites: pd.DataFrame) -> Ints:
 def _observed(history: History, frames: Ints, times: Ints) -> Iterator[tuple[str, Floats, Ints]]:
     """Yield each sensor's name, and its values and their arrival as (time, station). `frames` has one for each time."""
     at = np.divmod(frames, len(history.leads))
-    for name in sorted(history.observed):
+    for name in history.targets:
         yield name, history.observed[name][at], history.known_at[name][at]
     # A station's other sensors count only beside a target, so whoever hides its targets hides all of it.
-    reported = np.min([known_at[at] for known_at in history.known_at.values()], axis=0)
+    reported = np.min([history.known_at[name][at] for name in history.targets], axis=0)
     for name, values, known_at in history.other_sensors(times):
         for part in _parts(name):
             yield name + part, _part(values, part), np.maximum(known_at, reported)

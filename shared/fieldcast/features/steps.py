@@ -19,7 +19,7 @@ class Steps:
     def __init__(self, history: History) -> None:
         self._history = history
         run, lead = np.nonzero(
-            np.any([np.isfinite(history.fields[name]).any(axis=2) for name in history.observed], axis=0)
+            np.any([np.isfinite(history.fields[name]).any(axis=2) for name in history.targets], axis=0)
         )
         self._times, time = np.unique(history.init_time[run] + history.leads[lead], return_inverse=True)
         # The spare last row answers for steps before the first.
