@@ -11,6 +11,8 @@ from fieldcast.arrays import Floats, Ints
 PATIENCE = 10
 # One thread a fit: the trees are then the same on every machine, and OpenMP does not spin on a busy one.
 _ALWAYS = {"verbose": -1, "deterministic": True, "force_col_wise": True, "num_threads": 1, "seed": 0}
+# With under 40 rows the filter drops every feature, and a booster without one fails.
+_ALWAYS |= {"feature_pre_filter": False}
 
 
 def fit_trees(features: Floats, target: Floats, settings: dict[str, Any], rounds: int) -> lightgbm.Booster:
