@@ -131,11 +131,11 @@ class Stack:
 
     def _write_demo(self) -> None:
         from fieldcast.simulation.region import write_simulated_region
-        from fieldcast_services.commands.demo import CELLS, DAYS, LEADS, STATIONS
+        from fieldcast_services.commands.demo import REGIONS
 
         print("Writing the simulated demo region", flush=True)
         shutil.rmtree(draft := self.folder / "draft", ignore_errors=True)
-        write_simulated_region(draft / DEMO, name=DEMO, days=DAYS, stations=STATIONS, leads=LEADS, cells=CELLS)
+        write_simulated_region(draft / DEMO, name=DEMO, **REGIONS["gfs"])
         draft.rename(self.folder / "regions")
 
     def _compose(self, *arguments: str) -> None:

@@ -1,16 +1,23 @@
 """The simulated region, and the folder that the demo writes it to."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 
 from fieldcast.errors import InputError
+from fieldcast.nwp.models import HRRR_GRID
 from fieldcast.region import load_region
 from fieldcast.simulation import sensors
 from fieldcast.simulation.region import LAST_RUN, LATENCY, write_simulated_region
 from fieldcast.terrain.ground import build_terrain, station_sites
-from fieldcast_services import demo
+from fieldcast_services import demo, models
+from fieldcast_services.commands.demo import REGIONS
+from fieldcast_services.commands.hindcast import whole_history
+
+SMALL = {"days": 3, "stations": 9, "leads": 6, "cells": 20}
 
 
 def contents(folder):
@@ -44,6 +51,18 @@ def test_another_reader_finds_a_run_in_the_grib(folder):
         assert 268 < run.t2m.min() < run.t2m.max() < 300
 
 
+def test_hrrr_runs_lie_on_its_lambert_grid_and_hold_the_same_wind_as_gfs_runs(tmp_path):
+    files = {name: write_simulated_region(tmp_path / name, source=name, days=1, cells=None) for name in ("gfs", "hrrr")}
+    options = {"indexpath": "", "filter_by_keys": {"shortName": "10u"}}
+    with xr.open_dataset(max(tmp_path.glob("hrrr/grib/*")), engine="cfgrib", backend_kwargs=options) as run:
+        assert (run.u10.GRIB_gridType, run.u10.GRIB_uvRelativeToGrid) == ("lambert", 1)
+        for place in HRRR_GRID.locate(run.latitude.values, run.longitude.values):
+            np.testing.assert_allclose(place, place.round(), atol=0.01)
+    gfs, hrrr = (whole_history(load_region(file), LAST_RUN, file.parent / "store") for file in files.values())
+    for name in ("wind_u", "wind_v"):
+        np.testing.assert_allclose(hrrr.fields[name], gfs.fields[name], atol=0.02)
+
+
 def test_readings_end_at_the_last_issue_and_three_sensors_are_at_fault(temperatures):
     assert temperatures.index[-1] == LAST_RUN + LATENCY
     steps = temperatures.diff().abs()
@@ -69,6 +88,28 @@ def test_the_demo_leaves_a_folder_of_other_files_alone(tmp_path):
 
 
 def test_the_demo_can_be_run_again(tmp_path, monkeypatch):
-    for name, small in {"DAYS": 3, "STATIONS": 9, "LEADS": 6, "CELLS": 20}.items():
-        monkeypatch.setattr(f"fieldcast_services.commands.demo.{name}", small)
+    monkeypatch.setitem(REGIONS, "gfs", SMALL)
     assert demo(tmp_path).maps == demo(tmp_path).maps != []
+
+
+def test_the_hrrr_demo_trains_the_lstm_on_a_mesonet_in_place_of_an_earlier_demo(tmp_path, monkeypatch):
+    monkeypatch.setitem(REGIONS, "gfs", SMALL)
+    monkeypatch.setitem(REGIONS, "hrrr", REGIONS["hrrr"] | SMALL | {"days": 5, "runs_per_day": 8})
+    monkeypatch.setattr("fieldcast.backbones.networks.training.MOST_ROUNDS", 2)
+    demo(tmp_path)
+    published = demo(tmp_path, source="hrrr")
+    (listed,) = models(tmp_path / "inputs/region.toml", store=tmp_path / "store")
+    assert (listed.card.version, listed.card.settings.backbone) == (published.model_version, "lstm")
+    rows = pd.read_csv(tmp_path / "forecast/stations.csv")
+    assert set(rows["variable"]) == set(listed.card.scores) == {"temperature", "wind_speed", "precipitation"}
+    assert rows["simulated"].all() and len(list(tmp_path.glob("inputs/grib/*"))) == 40
+    # The simulated model overstates the wind.
+    assert rows.loc[rows["variable"] == "wind_speed", "error"].mean() > 0
+
+
+@pytest.mark.parametrize(("source", "cause"), [("hrr", "did you mean 'hrrr'"), ("HRRR", "needs the torch extra")])
+def test_a_demo_that_cannot_run_says_so_before_it_writes(tmp_path, monkeypatch, source, cause):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(InputError, match=cause):
+        demo(tmp_path, source=source)
+    assert not contents(tmp_path)

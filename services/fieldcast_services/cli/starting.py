@@ -10,11 +10,14 @@ commands = Typer()
 
 
 @commands.command()
-def demo(output: Annotated[Path, Option(help="The folder to write to.")] = Path("fieldcast-demo")) -> None:
+def demo(
+    output: Annotated[Path, Option(help="The folder to write to.")] = Path("fieldcast-demo"),
+    source: Annotated[str, Option(help="gfs, or hrrr with a mesonet and the lstm backbone.")] = "gfs",
+) -> None:
     """Train and forecast on a simulated region. Needs no network."""
     from fieldcast_services.commands.demo import demo
 
-    demo(output, report=echo)
+    demo(output, source=source, report=echo)
 
 
 # Edges with spaces between them arrive as extra arguments, and negative ones look like options.

@@ -8,10 +8,14 @@ import eccodes
 import numpy as np
 
 from fieldcast.arrays import Floats
+from fieldcast.nwp.geometry import Extent
+from fieldcast.nwp.models import HRRR_GRID
 from fieldcast.terrain.settings import Box
 from fieldcast.variables import VARIABLES, Grib
 
 NCEP = 7
+LAMBERT = 30
+"""A grid definition template."""
 INSTANT, WINDOW = 0, 8
 """Product definition templates."""
 HOURLY_STATISTICS = {"radiation": 0, "precipitation": 1}
@@ -25,6 +29,8 @@ class ModelGrid:
     lat: Floats
     lon: Floats
     keys: dict[str, int | float | str]
+    north_angle: Floats | float = 0
+    """How far the grid's y axis points east of north, in radians. Winds are stored along the grid's axes."""
 
 
 def gfs_grid(box: Box, step: float = 0.25, margin: int = 3) -> ModelGrid:
@@ -46,8 +52,31 @@ def gfs_grid(box: Box, step: float = 0.25, margin: int = 3) -> ModelGrid:
     return ModelGrid(np.repeat(lat, len(lon)), np.tile(lon, len(lat)), dict(keys))
 
 
+def hrrr_grid(box: Box) -> ModelGrid:
+    """Return the part of HRRR's Lambert grid around a box, with rows from the south."""
+    _, _, part = HRRR_GRID.window(Extent.holding(np.array(box[1::2]), np.array(box[::2])))
+    lat, lon = (each.ravel() for each in part.lat_lon())
+    keys = {
+        "gridDefinitionTemplateNumber": LAMBERT,
+        "shapeOfTheEarth": 6,
+        "Nx": part.nx,
+        "Ny": part.ny,
+        "latitudeOfFirstGridPointInDegrees": float(lat[0]),
+        "longitudeOfFirstGridPointInDegrees": float(lon[0] % 360),
+        "LoVInDegrees": 262.5,
+        **dict.fromkeys(["LaDInDegrees", "Latin1InDegrees", "Latin2InDegrees"], 38.5),
+        "DxInMetres": part.dx,
+        "DyInMetres": part.dy,
+        "jScansPositively": 1,
+        "uvRelativeToGrid": 1,
+    }
+    return ModelGrid(lat, lon, dict(keys), part.north_angle().ravel())
+
+
 def to_grib(fields: dict[str, Floats], grid: ModelGrid, init_time: datetime) -> bytes:
     """Return a run's messages. Each field is (lead, point), for hourly leads from 1."""
+    wind = (fields["wind_u"] + 1j * fields["wind_v"]) * np.exp(1j * grid.north_angle)
+    fields = fields | {"wind_u": wind.real, "wind_v": wind.imag}
     return b"".join(message for name, values in fields.items() for message in _messages(name, values, grid, init_time))
 
 

@@ -2,23 +2,39 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fieldcast.simulation import sensors, weather
-from fieldcast.simulation.grib import gfs_grid, to_grib
+from fieldcast.simulation.grib import ModelGrid, gfs_grid, hrrr_grid, to_grib
 from fieldcast.simulation.landscape import BOX, TIME_ZONE, Landscape
 from fieldcast.terrain.grid import grid_for
-from fieldcast.terrain.settings import GridSettings
+from fieldcast.terrain.settings import Box, GridSettings
 from fieldcast.times import iso
 
 LAST_RUN = datetime(2025, 4, 15, 12, tzinfo=UTC)
 LATENCY = timedelta(hours=4)
 DAWN_UTC = timedelta(hours=11)
+
+
+class Source(NamedTuple):
+    """What differs between the simulated weather models."""
+
+    grid: Callable[[Box], ModelGrid]
+    latency: timedelta
+    headings: dict[str, str]
+    """Of the stations' readings, where they are not the variables' names."""
+
+
+SOURCES = {
+    "gfs": Source(gfs_grid, LATENCY, {}),
+    "hrrr": Source(hrrr_grid, timedelta(hours=2), sensors.MESONET_HEADINGS),
+}
 
 REGION_FILE = """\
 # SIMULATED: the hills are real, and the weather, the model runs and the stations are made up.
@@ -28,7 +44,7 @@ timezone = "{zone}"
 targets = {targets}
 
 [forecast]
-source = "gfs"
+source = "{source}"
 path = "grib"
 latency = "{hours:g}h"
 
@@ -59,49 +75,55 @@ def write_simulated_region(
     name: str = "simulated",
     targets: Sequence[str] = ("temperature",),
     last_run: datetime = LAST_RUN,
+    source: str = "gfs",
+    backbone: str | None = None,
 ) -> Path:
     """Write a simulated region and return its region file. The same arguments give the same files.
 
     Args:
         folder: Gets region.toml, stations.csv, observations.csv, dem.tif and grib/, one file a run.
-        days: Of history. Hourly readings go on until the last run's issue time, four hours after its start.
+        days: Of history. Hourly readings go on until the last run's issue time.
         leads: Hourly, from 1.
-        runs_per_day: 1, 2 or 4.
+        runs_per_day: 1, 2 or 4, and for hrrr any divisor of 24.
         cells: Along each side of the map, as nearly as cells of whole metres allow; None for a region without a map.
         stations: How many. `sensors` names those at fault.
         seed: Chooses the weather and the stations' places.
         name: The region's name.
         targets: Any of temperature, dew_point, wind_speed and precipitation.
         last_run: On a whole hour. The night after it brings frost to the valleys.
+        source: gfs, or hrrr for a Lambert grid and readings under a mesonet's headings.
+        backbone: For the region file, in place of the default.
     """
-    folder = Path(folder)
+    folder, (grid_around, latency, headings) = Path(folder), SOURCES[source]
     (folder / "grib").mkdir(parents=True, exist_ok=True)
     placing, regional, local, drifting = np.random.default_rng(seed).spawn(4)
     runs = pd.date_range(end=last_run, periods=days * runs_per_day, freq=timedelta(days=1) / runs_per_day).tz_convert(
         UTC
     )
-    hours = pd.date_range(runs[0], runs[-1] + max(timedelta(hours=leads), LATENCY), freq="h")
-    state = weather.regional_weather(hours, (runs[-1] + LATENCY - DAWN_UTC).ceil("D") + DAWN_UTC, regional)
+    hours = pd.date_range(runs[0], runs[-1] + max(timedelta(hours=leads), latency), freq="h")
+    state = weather.regional_weather(hours, (runs[-1] + latency - DAWN_UTC).ceil("D") + DAWN_UTC, regional)
 
     landscape = Landscape.load()
     landscape.write(folder / "dem.tif")
     places = landscape.place_stations(stations, placing)
     places[["lat", "lon", "elevation"]].to_csv(folder / "stations.csv")
 
-    past = state[: runs[-1] + LATENCY]
+    past = state[: runs[-1] + latency]
     readings = sensors.readings(weather.at_stations(past, places, local), past.index, places.index)
     readings["time"] = readings["time"].map({time: iso(time) for time in past.index})
-    readings.to_csv(folder / "observations.csv", index=False, float_format="%.1f")
+    readings.rename(columns=headings).to_csv(folder / "observations.csv", index=False, float_format="%.1f")
 
-    grid = gfs_grid(BOX)
+    grid = grid_around(BOX)
     for run in runs:
         fields = weather.model_run(state[run:].iloc[1 : leads + 1], grid.lat, grid.lon, drifting)
         (folder / "grib" / f"simulated.{run:%Y%m%d.t%H}z.grib2").write_bytes(to_grib(fields, grid, run))
 
     quoted = {"name": json.dumps(name, ensure_ascii=False), "targets": json.dumps(list(targets))}
-    text = REGION_FILE.format(zone=TIME_ZONE, hours=LATENCY / timedelta(hours=1), **quoted)
+    text = REGION_FILE.format(zone=TIME_ZONE, source=source, hours=latency / timedelta(hours=1), **quoted)
     if cells:
         text += GRID_SECTION.format(box=list(BOX), resolution=_resolution(cells))
+    if backbone:
+        text += f'\n[model]\nbackbone = "{backbone}"\n'
     (folder / "region.toml").write_text(text, encoding="utf-8")
     return folder / "region.toml"
 

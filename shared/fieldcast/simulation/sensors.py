@@ -8,6 +8,13 @@ from fieldcast.arrays import Floats
 STUCK, SPIKING, SILENT = "SIM03", "SIM06", "SIM08"
 """A network too small to have one of these lacks its fault."""
 SPIKE_C = 25
+MESONET_HEADINGS = {
+    "temperature": "temp_2m [degC]",
+    "dew_point": "dewpoint [degC]",
+    "wind_speed": "avg_wind_speed_merge [m/s]",
+    "precipitation": "precip_incremental [mm]",
+}
+"""As the New York State Mesonet writes them."""
 
 
 def readings(truth: dict[str, Floats], times: pd.DatetimeIndex, stations: pd.Index) -> pd.DataFrame:
