@@ -9,7 +9,7 @@ import pandas as pd
 from fieldcast.errors import InputError
 from fieldcast.features.history import History
 from fieldcast.region import Region
-from fieldcast.verify import breakdowns, comparisons, reliability
+from fieldcast.verify import breakdowns, comparisons, probabilities, reliability
 from fieldcast.verify.maps import Maps
 from fieldcast.verify.splits import default_start
 from fieldcast.verify.trials import Trial, run_trial
@@ -93,6 +93,7 @@ def _only(trial: Trial, methods: list[str]) -> Trial:
         values=trial.values.drop(columns=[name for name in trial.methods if name not in methods]),
         estimates={name: trial.estimates[name] for name in methods},
         models={name: trial.models[name] for name in methods},
+        nights={name: each for name, each in trial.nights.items() if name in methods},
     )
 
 
@@ -106,6 +107,7 @@ def _findings(region: Region, sites: pd.DataFrame, trial: Trial, advised: str, m
         "station_scores": breakdowns.station_scores(trial, sites),
         "error_predictions": breakdowns.error_predictions(trial),
         "intervals": reliability.interval_scores(trial),
+        **probabilities.frost_tables(trial, region.frost),
     }
     if trial.variable.name == "precipitation":
         tables["rain_signs"] = breakdowns.sign_counts(trial)

@@ -12,6 +12,7 @@ from fieldcast.arrays import Mask
 from fieldcast.errors import FieldcastError, InputError
 from fieldcast.features.history import History
 from fieldcast.features.panel import DAY_S, to_seconds
+from fieldcast.frost.lows import observed_minima
 from fieldcast.hindcast import forecast_runs
 from fieldcast.models.cards import TRAINING_SPAN
 from fieldcast.models.target import Models, TargetModel
@@ -43,7 +44,7 @@ def method_settings(method: str) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class Trial:
-    """What was forecast and observed. All its tables share one index."""
+    """What was forecast and observed. `cases`, `values` and `estimates` share one index."""
 
     variable: Variable
     cases: pd.DataFrame
@@ -53,6 +54,8 @@ class Trial:
     estimates: dict[str, pd.DataFrame]
     """By method, with quantiles. Only of later time, with no station silent."""
     models: dict[str, TargetModel]
+    nights: dict[str, pd.DataFrame]
+    """By method, with an index of its own: the whole nights still to come in later time, if the leads show any."""
     held_out: pd.Index
     """The stations that `models` never saw."""
 
@@ -88,6 +91,14 @@ class _Pass(NamedTuple):
     hidden: pd.Index
 
 
+class _Replayed(NamedTuple):
+    """A pass's cases, and for each variant its estimates of them and its tables of nights."""
+
+    cases: pd.DataFrame
+    estimates: list[pd.DataFrame]
+    nights: list[list[pd.DataFrame]]
+
+
 def run_trial(
     region: Region,
     history: History,
@@ -106,7 +117,7 @@ def run_trial(
     held_out = splits.held_out_stations(history, later, folds or (None if region.grid else 1))
     passes = [_passes(history, target, trained, later, stations) for stations in held_out]
 
-    cases, values, estimates, models, left_out = pd.DataFrame(), {}, {}, {}, {}
+    cases, values, estimates, models, nights, left_out = pd.DataFrame(), {}, {}, {}, {}, {}
     for backbone in backbones:
         say(f"Training and replaying {backbone} for {target}")
         settings = [region.model.model_copy(update={"backbone": backbone, "superres": each}) for each in SUPERRES]
@@ -128,15 +139,18 @@ def run_trial(
             for fold, variants in enumerate(fitted)
             for each in passes[fold]
         ]
-        cases, *tables = (pd.concat(column, ignore_index=True) for column in zip(*parts, strict=True))
-        for superres, table, variant in zip(SUPERRES, tables, fitted[0], strict=True):
+        cases = pd.concat([part.cases for part in parts], ignore_index=True)
+        for number, (superres, variant) in enumerate(zip(SUPERRES, fitted[0], strict=True)):
             method = method_name(backbone, superres)
+            table = pd.concat([part.estimates[number] for part in parts], ignore_index=True)
+            if own_nights := [each for part in parts for each in part.nights[number]]:
+                nights[method] = pd.concat(own_nights, ignore_index=True)
             values[method], models[method] = table["value"].copy(), variant.of(target)
             estimates[method] = table[(cases["time"] == LATER) & (cases["silent"] == 0)]
     if not values:
         raise InputError(" ".join(dict.fromkeys(left_out.values())))
     every = pd.DataFrame({RAW: cases.pop(RAW)} | values)
-    return Trial(VARIABLES[target], cases, every, estimates, models, held_out[0]), left_out
+    return Trial(VARIABLES[target], cases, every, estimates, models, nights, held_out[0]), left_out
 
 
 def _passes(history: History, target: str, trained: Mask, later: Mask, held_out: pd.Index) -> list[_Pass]:
@@ -156,18 +170,16 @@ def _scored_as_seen(history: History, held_out: list[pd.Index], fold: int) -> pd
 
 def _replay(
     region: Region, history: History, variants: list[Models], scope: _Pass, held_out: pd.Index, seen: pd.Index
-) -> list[pd.DataFrame]:
-    """Return the cases, and then each variant's estimates of them."""
+) -> _Replayed:
     chosen = splits.sampled_runs(history, scope.rows)
     shown = splits.without_observations(history, scope.hidden)
     shown = replace(shown, given=history.given & chosen[:, None, None])
     runs = history.init_time[chosen]
     stretches = np.array_split(runs, min(len(runs), 1 + history.given.size // STRETCH_VALUES))
-    replayed = [forecast_runs(region, shown, each[0], each[-1], variants) for each in stretches]
-    tables = [
-        pd.concat([table for stretch in own for table in stretch], ignore_index=True)
-        for own in zip(*replayed, strict=True)
-    ]
+    with_nights = scope.time == LATER and not scope.silent_share
+    replayed = [forecast_runs(region, shown, each[0], each[-1], variants, nights=with_nights) for each in stretches]
+    by_variant = [[table for stretch in own for table in stretch] for own in zip(*replayed, strict=True)]
+    tables = [pd.concat([each for each in own if "night_start" not in each], ignore_index=True) for own in by_variant]
     cases = tables[0][["station", "init_time", "valid_time", RAW]]
     init, valid = to_seconds(cases["init_time"]), to_seconds(cases["valid_time"])
     station = history.sites.index.get_indexer(cases["station"])
@@ -180,4 +192,15 @@ def _replay(
         silent=float(scope.silent_share),
     )
     kept = scope.rows[at] & (hidden | cases["station"].isin(seen))
-    return [cases[kept], *(table.loc[kept, ESTIMATE] for table in tables)]
+    nights = [
+        [_scored_nights(history, each, held_out, seen) for each in own if "night_start" in each] for own in by_variant
+    ]
+    return _Replayed(cases[kept], [table.loc[kept, ESTIMATE] for table in tables], nights)
+
+
+def _scored_nights(history: History, nights: pd.DataFrame, held_out: pd.Index, seen: pd.Index) -> pd.DataFrame:
+    """A night under way is left out: its minimum so far would flatter every method, and the raw model has none."""
+    hidden = nights["station"].isin(held_out)
+    nights = nights.assign(observed=observed_minima(history, nights), space=np.where(hidden, HELD_OUT, SEEN))
+    ahead = nights["whole"] & (nights["night_start"] >= nights["issue_time"])
+    return nights[ahead & (hidden | nights["station"].isin(seen))].dropna(subset=["observed", RAW])

@@ -106,6 +106,17 @@ def coverage_by_width(scores: Mapping[str, pd.DataFrame], variable: Variable, ca
         return picture(axes, caption)
 
 
+def frost_reliability(points: Mapping[str, pd.DataFrame], caption: str) -> Picture:
+    """Draw how often an event came against its probability. A mark's area grows with its number of forecasts."""
+    with chart(MEDIUM, "Forecast probability", "How often it came") as axes:
+        _diagonal(axes)
+        for colour, (label, rows) in zip(PALETTE, points.items(), strict=False):
+            axes.plot(rows["probability"], rows["frequency"], color=colour, linewidth=1.2, label=label)
+            areas = (3 * rows["rows"] ** 0.5).clip(6, 130)
+            axes.scatter(rows["probability"], rows["frequency"], areas, colour, alpha=0.75, lw=0, clip_on=False)
+        return picture(axes, caption)
+
+
 def _diagonal(axes: Axes) -> None:
     axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
     axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from fieldcast.models.target import NIGHT
 from fieldcast.region import Region
 from fieldcast.variables import Variable
 from fieldcast.verify.breakdowns import NEAR, errors_of
@@ -78,7 +79,7 @@ class Exhibits:
 
     @property
     def tests(self) -> pd.DataFrame:
-        columns = {}
+        columns: dict[tuple[str, str], object] = {}
         for space, name in self.spaces.items():
             rows = self._rows("gains", time=LATER, space=space, over=RAW)
             heading = f"{name.capitalize()}: {rows['days'].iloc[0]} days in {rows['blocks'].iloc[0]} blocks"
@@ -198,6 +199,35 @@ class Exhibits:
             columns[name.capitalize(), "inside"] = cells.plain(rows["coverage"], ".0%")
             columns[name.capitalize(), f"width, {self.variable.unit}"] = cells.plain(rows["width"])
         return cells.table(columns)
+
+    @property
+    def frost_diagrams(self) -> list[Picture]:
+        pictures = []
+        for name, event in self._frost_events().items():
+            points = self._rows("frost_reliability", method=self.advised, **event)
+            parts = {label: points[points["space"] == space] for space, label in self.spaces.items()}
+            pictures.append(charts.frost_reliability(parts, f"{self.advised}: {name[0].lower()}{name[1:]}"))
+        return pictures
+
+    @property
+    def brier_scores(self) -> pd.DataFrame:
+        columns = {}
+        for name, event in self._frost_events().items():
+            for space in self.spaces:
+                if len(rows := self._rows("brier", space=space, **event)):
+                    came = (
+                        f"{space.replace('_', ' ')}, {rows.at[RAW, 'happened']:,}\u00a0of\u00a0{rows.at[RAW, 'rows']:,}"
+                    )
+                    columns[name, came] = cells.errors(rows["brier"], ".3f")
+        return cells.table(columns)
+
+    def _frost_events(self) -> dict[str, dict[str, object]]:
+        """Return those that came at least once, by their titles."""
+        scores, events = self._rows("brier"), {}
+        for event, below in scores.loc[scores["happened"] > 0, ["event", "below"]].itertuples(index=False):
+            name = "A night’s minimum" if event == NIGHT.name else event.replace("_", " ").capitalize()
+            events[f"{name} below {cells.number(below, 'g')} °C"] = {"event": event, "below": below}
+        return events
 
     def _rows(self, table: str, **wanted: object) -> pd.DataFrame:
         rows = self.findings.tables[table]
