@@ -146,3 +146,14 @@ def test_only_the_lstm_gets_windows():
         run_features(VARIABLES["temperature"], ModelSettings(backbone=name), made, 0) for name in ("lstm", "blend")
     ]
     assert [panel.windows is not None for panel in panels] == [True, False]
+
+
+@pytest.mark.parametrize("runs_a_stretch", [1, 35])
+def test_a_long_history_gives_the_same_features_a_stretch_at_a_time(monkeypatch, runs_a_stretch):
+    made = history(range(0, 2400, 24), [6, 30], observed=range(0, 2400, 6), late=range(0, 2400, 48))
+    made.observed["temperature"][:] = made.fields["temperature"] + np.random.default_rng(0).normal(size=(100, 2, 2))
+    whole = run_features(VARIABLES["temperature"], ModelSettings(), made, 0)
+    monkeypatch.setattr("fieldcast.features.builder.STRETCH_VALUES", 4 * runs_a_stretch)
+    parts = run_features(VARIABLES["temperature"], ModelSettings(), made, 0)
+    for name in whole.columns:
+        np.testing.assert_allclose(parts[name], whole[name], rtol=1e-5, atol=1e-5, err_msg=name)
