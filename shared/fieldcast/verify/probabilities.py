@@ -37,8 +37,8 @@ def frost_tables(trial: Trial, frost: FrostSettings) -> dict[str, pd.DataFrame]:
 def reliability_points(probability: pd.Series, happened: pd.Series) -> pd.DataFrame:
     """Return, for each tenth of probability that was forecast, its mean and how often the event came."""
     tenth = np.minimum(probability * BINS, BINS - 1).astype(int)
-    groups = pd.DataFrame({"probability": probability, "frequency": happened}).groupby(tenth)
-    return groups.mean().assign(rows=groups.size()).reset_index(drop=True)
+    groups = pd.DataFrame({"probability": probability, "frequency": happened}).groupby(tenth.rename("tenth"))
+    return groups.mean().assign(rows=groups.size()).reset_index()
 
 
 def _forecasts(

@@ -31,12 +31,13 @@ def plain(values: pd.Series, form: str = ".2f") -> pd.Series:
 
 
 def errors(values: pd.Series, form: str = ".2f") -> pd.Series:
-    """Return errors by method, with the least marked, and any that is above the raw model's."""
-    least = number(values.min(), form)
+    """Return errors by method, with the least marked, and any that shows as above the raw model's."""
+    least, raw = number(values.min(), form), number(values[RAW], form)
 
     def cell(value: float) -> Cell:
         text = number(value, form)
-        return Cell(text, mark="loss" if value > values[RAW] else "best" if text == least != NONE else "")
+        loses = value > values[RAW] and text != raw
+        return Cell(text, mark="loss" if loses else "best" if text == least != NONE else "")
 
     return values.map(cell)
 
@@ -45,7 +46,7 @@ def gains(rows: pd.DataFrame, form: str = "+.2f") -> pd.Series:
     """Return gains with their intervals. One that may be chance is marked, and so is a true loss."""
 
     def cell(row: pd.Series) -> Cell:
-        interval = "" if math.isnan(row["low"]) else f"{number(row['low'], form)} to {number(row['high'], form)}"
+        interval = f"{number(row['low'], form)} to {number(row['high'], form)}" if row["low"] < row["high"] else ""
         mark = "unsure" if not row["p_value"] < CHANCE else "loss" if row["gain"] < 0 else ""
         return Cell(number(row["gain"], form), interval, mark)
 

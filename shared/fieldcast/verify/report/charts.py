@@ -12,6 +12,7 @@ from fieldcast.models.intervals import LEVELS
 from fieldcast.variables import Variable
 from fieldcast.verify.breakdowns import NEAR
 from fieldcast.verify.metrics import RAW, metric_of
+from fieldcast.verify.probabilities import BINS
 from fieldcast.verify.reliability import NOMINAL_COVERAGE
 from fieldcast.verify.report.drawing import (
     GREY,
@@ -111,8 +112,10 @@ def frost_reliability(points: Mapping[str, pd.DataFrame], caption: str) -> Pictu
     with chart(MEDIUM, "Forecast probability", "How often it came") as axes:
         _diagonal(axes)
         for colour, (label, rows) in zip(PALETTE, points.items(), strict=False):
-            axes.plot(rows["probability"], rows["frequency"], color=colour, linewidth=1.2, label=label)
-            areas = (3 * rows["rows"] ** 0.5).clip(6, 130)
+            # A line across tenths that were never forecast would claim that they are reliable.
+            line = rows.set_index("tenth").reindex(range(BINS))
+            axes.plot(line["probability"], line["frequency"], color=colour, linewidth=1.2, label=label)
+            areas = (10 + 2 * rows["rows"] ** 0.5).clip(upper=130)
             axes.scatter(rows["probability"], rows["frequency"], areas, colour, alpha=0.75, lw=0, clip_on=False)
         return picture(axes, caption)
 

@@ -226,7 +226,7 @@ class Exhibits:
         scores, events = self._rows("brier"), {}
         for event, below in scores.loc[scores["happened"] > 0, ["event", "below"]].itertuples(index=False):
             name = "A night’s minimum" if event == NIGHT.name else event.replace("_", " ").capitalize()
-            events[f"{name} below {cells.number(below, 'g')} °C"] = {"event": event, "below": below}
+            events[f"{name} below {cells.number(below, 'g')}\u00a0°C"] = {"event": event, "below": below}
         return events
 
     def _rows(self, table: str, **wanted: object) -> pd.DataFrame:
