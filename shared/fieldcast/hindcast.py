@@ -67,7 +67,8 @@ def forecast_runs(
         shared, record = variants[0].of(name), records[name] if records else TrackRecord(seen, name)
         panel = run_features(shared.variable, variants[0].settings, seen, first)
         record.add_moments(panel, full := shared.observed_stations(panel))
-        observed = leaned(shared.variable, panel := record.with_trust(panel), full)
+        panel = record.with_lessons(panel, variants[0].settings)
+        observed = leaned(shared.variable, panel, full)
         found = Nights.of(region, panel.moments) if nights and name == "temperature" else None
         for own, models in zip(tables, variants, strict=True):
             everywhere = at_all_stations(models.of(name), panel, observed)

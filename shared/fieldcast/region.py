@@ -39,6 +39,11 @@ class Region(Section):
     frost: FrostSettings = FrostSettings()
     alerts: AlertSettings = AlertSettings()
 
+    @property
+    def has_updates(self) -> bool:
+        """Whether a run is issued again through the evening."""
+        return self.frost.updates and bool(self.observations) and "temperature" in self.targets
+
     @model_validator(mode="after")
     def _has_places(self) -> Self:
         if self.stations is None and self.grid is None:

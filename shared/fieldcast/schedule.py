@@ -64,7 +64,7 @@ def _update_time(region: Region, now: datetime) -> datetime | None:
     hour, (dusk, dawn) = now.replace(minute=0, second=0, microsecond=0), region.frost.night
     local = hour.astimezone(ZoneInfo(region.timezone))
     dark = local.time() < dawn or local.replace(tzinfo=None) >= datetime.combine(local, dusk) - EVENING
-    return hour if dark and region.frost.updates and region.observations and "temperature" in region.targets else None
+    return hour if dark and region.has_updates else None
 
 
 def _start(region: Region, store: Store, newest: datetime) -> datetime:

@@ -59,10 +59,12 @@ def test_real_tables_give_maps_that_their_stations_correct(real_data, tmp_path, 
     inside = (row >= 0) & (row < grid.height) & (column >= 0) & (column < grid.width)
     forecast(region.model_copy(update={"observations": []}), output=tmp_path / "plain", store=tmp_path / "other")
     corrected, plain = (
-        (rows["value"][inside] - read_map(tmp_path / name / f"{variable}.tif")[0, row[inside], column[inside]]).abs()
-        for name in ("out", "plain")
+        read_map(tmp_path / name / f"{variable}.tif")[0, row[inside], column[inside]] for name in ("out", "plain")
     )
-    assert corrected.mean() < 0.9 * plain.mean()
+    # The map takes the part of the stations' corrections that they share, and smooths what is each site's own.
+    moved, wanted = corrected - plain, rows["value"][inside] - plain
+    assert np.corrcoef(moved, wanted)[0, 1] > 0.4
+    assert moved.mean() == pytest.approx(wanted.mean(), abs=0.15)
 
 
 @pytest.mark.parametrize("superres", ["kriging", "knn", "direct"])

@@ -92,3 +92,12 @@ def test_a_model_trained_on_every_third_hour_forecasts_the_others_without_a_sawt
 def test_a_start_after_the_last_run_names_that_run(tmp_path):
     with pytest.raises(InputError, match="the last is 2024-03-03T00:00:00Z"):
         hindcast(network(days=3).write(tmp_path), day(9))
+
+
+def test_a_large_network_shows_on_its_first_day_how_errors_follow_height(tmp_path):
+    made = network(days=3, stations=150)
+    heights = made.forecasts["station"].map(made.stations.set_index("station")["elevation"])
+    made.forecasts["temperature"] += (heights - 300) / 20
+    made.observations = made.observations[~made.observations["station"].str.endswith("0")]
+    rows = made.scored(hindcast(made.write(tmp_path), day(2))).query("basis == 'neighbours'")
+    assert mae(rows) < 0.35 * mae(rows, "raw")

@@ -14,6 +14,7 @@ from fieldcast_schemas.messages import PollDue, RunDue
 from fieldcast_services import station_feeder
 from fieldcast_services.context import Context
 from fieldcast_services.runtime.agenda import Handler, Polls, Runs
+from fieldcast_services.runtime.forecast_metrics import expose
 from fieldcast_services.runtime.local import run_pipeline
 from fieldcast_services.runtime.logs import log
 from fieldcast_services.runtime.monitor import monitoring
@@ -54,5 +55,6 @@ def _issue(due: RunDue, context: Context) -> list[Message]:
         station_feeder.handle(PollDue(region=region.name, time=context.now()), context)
     train_if_due(region, context.store, due.init_time)
     forecast = run_pipeline(due, context)
+    expose(forecast)
     log.info("published", model=forecast.model_version, degraded=[lack.code for lack in forecast.degraded])
     return [forecast]

@@ -43,7 +43,7 @@ def train(
     cutoff = min(as_utc(until), now) if until else runs[-1].init_time if runs else now
     history, cutoff = training_history(region, store, cutoff), cutoff.replace(microsecond=0)
     models = fit_models(tuned(region, history, cutoff) if tune else region, history, cutoff)
-    if not models.targets:
+    if not models.scores:
         raise InputError(
             f"'{region.name}' has too little history before {iso(cutoff)}: training needs {FEWEST_ROWS} observations "
             f"of forecasts, on {FEWEST_DAYS} days or more. `fieldcast backfill` fetches past runs; `fieldcast "

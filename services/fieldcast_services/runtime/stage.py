@@ -14,7 +14,7 @@ from fieldcast.errors import InputError
 from fieldcast.region import describe
 from fieldcast_schemas.base import Message
 from fieldcast_services.context import Context
-from fieldcast_services.runtime import dead_letters, monitor
+from fieldcast_services.runtime import dead_letters, forecast_metrics, monitor
 from fieldcast_services.runtime.agenda import Handler
 from fieldcast_services.runtime.bus import Bus
 from fieldcast_services.runtime.claims import Claim
@@ -151,6 +151,7 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
                 outputs = await self.worker.do(self.handle, message, self.context)
                 for output in outputs:
                     await self.worker.patiently(partial(self.bus.announce, output))
+                    forecast_metrics.expose(output)
             except Exception:
                 await claim.take_back()
                 raise

@@ -27,6 +27,8 @@ TREES = {
     "boost_from_average": False,
 }
 RUNNING_BIAS_ALONE = np.array([0.0, 1.0, 0.0, 0.0, 0.0])
+LEARNERS_ALIKE = np.array([0.0, 0.0, 1.0, 1.0, 1.0]) / 3
+"""The weights that did best are partly luck, so they are averaged with these."""
 PRIOR_DAYS = 2
 """With this many days of history, the learners count as much as the running bias alone."""
 
@@ -61,7 +63,7 @@ class Blend:
         trees, grown = fit_fold_trees(features, left, fold, settings, MOST_TREES, stop_early=True)
         members = _members(inputs, regressed, levelled, grown)
         row_weights = huber_weights(left - regressed) if robust else np.ones(1)
-        learned = _best_weights(members - examples.target[:, None], row_weights)
+        learned = (_best_weights(members - examples.target[:, None], row_weights) + LEARNERS_ALIKE) / 2
         weights = (examples.days * learned + PRIOR_DAYS * RUNNING_BIAS_ALONE) / (examples.days + PRIOR_DAYS)
         return cls(Linear(ridge=ridge, levels=levels, weights=weights.tolist()), trees), members @ weights
 

@@ -1,6 +1,7 @@
-"""Ridge regression that outliers cannot steer, with its penalty chosen on held-out folds."""
+"""Ridge regression that outliers cannot steer, averaged over the penalties that do well on held-out folds."""
 
 import numpy as np
+from scipy.special import softmax
 
 from fieldcast.arrays import Floats, Ints
 from fieldcast_schemas.base import Record
@@ -8,6 +9,8 @@ from fieldcast_schemas.base import Record
 PENALTIES = np.logspace(-3.5, 2, 12)
 """Per row, for features of variance 1."""
 REWEIGHTINGS = 3
+AS_GOOD = 0.01
+"""Held-out losses this close tell two penalties apart by chance, and the best alone would jump from fit to fit."""
 
 
 class Ridge(Record):
@@ -38,22 +41,29 @@ def fit_ridge(features: Floats, target: Floats, fold: Ints, *, robust: bool) -> 
     weights: Floats = np.ones(len(target))
     for _ in range(REWEIGHTINGS if robust else 1):
         solutions, held_out = _path(design, target, fold, weights)
-        best = int(np.argmin(loss(held_out - target[:, None], robust=robust)))
-        weights = huber_weights(design @ solutions[best] - target)
-    return _ridge(solutions[best]), held_out[:, best]
+        shares = _shares(held_out - target[:, None], robust=robust)
+        weights = huber_weights(design @ (shares @ solutions) - target)
+    return _ridge(shares @ solutions), held_out @ shares
 
 
 def fit_ridges(
     features: Floats, residual: Floats, fold: Ints, groups: dict[int, Ints], *, robust: bool
 ) -> tuple[dict[int, Ridge], Floats]:
-    """Return a model for each group of rows, all with one penalty. A row in no group is predicted as 0."""
+    """Return a model for each group of rows, all with the same penalties. A row in no group is predicted as 0."""
     weights = huber_weights(residual) if robust else np.ones(len(residual))
     solutions, held_out = {}, np.zeros((len(residual), len(PENALTIES)))
     for key, rows in groups.items():
         design = _with_constant(features[rows])
         solutions[key], held_out[rows] = _path(design, residual[rows], fold[rows], weights[rows])
-    best = int(np.argmin(loss(held_out - residual[:, None], robust=robust)))
-    return {key: _ridge(each[best]) for key, each in solutions.items()}, held_out[:, best]
+    shares = _shares(held_out - residual[:, None], robust=robust)
+    return {key: _ridge(shares @ each) for key, each in solutions.items()}, held_out @ shares
+
+
+def _shares(errors: Floats, *, robust: bool) -> Floats:
+    """Return each penalty's weight, given a column of held-out errors for each."""
+    losses = loss(errors, robust=robust) + 1e-12
+    shares: Floats = softmax(-losses / (AS_GOOD * losses.min()))
+    return shares
 
 
 def _with_constant(features: Floats) -> Floats:

@@ -37,7 +37,8 @@ def assemble(region: Region, store: Store, forecast: ForecastKey, run: StoredRun
     last = np.full_like(lead, len(history.init_time) - 1)
     panels = {name: station_features(VARIABLES[name], region.model, history, last, lead) for name in region.targets}
     verified = verified_forecasts(store, forecast, history)
-    panels = {name: track_record(verified, history, name).with_trust(panel) for name, panel in panels.items()}
+    for name, panel in panels.items():
+        panels[name] = track_record(verified, history, name).with_lessons(panel, region.model)
     if "temperature" in panels:
         panels["temperature"] = with_night_so_far(region, history, panels["temperature"])
 

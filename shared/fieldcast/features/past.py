@@ -39,8 +39,10 @@ def past_features(variable: Variable, history: History, whole: Panel, run: Ints,
     groupings = _groupings(ledger, run, lead)
 
     past: dict[str, Floats] = {}
+    counts = []
     for days in HALF_LIVES_DAYS:
         always, hourly = (RunningSum(ledger, run, groupings[name], days) for name in ("station", "hour"))
+        counts.append(always.count + PRIOR_SAMPLES)
         past[f"bias_{days}d"] = bias = always.total(error) / (always.count + PRIOR_SAMPLES)
         past[f"hour_bias_{days}d"] = (hourly.total(error) + PRIOR_SAMPLES * bias) / (hourly.count + PRIOR_SAMPLES)
         past[f"scatter_{days}d"] = _scatter(always, error, variable)
@@ -66,7 +68,7 @@ def past_features(variable: Variable, history: History, whole: Panel, run: Ints,
     past |= {f"course.{name}": each for name, each in course_features(history, variable.name, run, lead).items()}
 
     columns = {f"past.{name}": values for name, values in past.items()} | {
-        "guess": _guess(variable, past),
+        "guess": _guess(variable, past, settled=1 - counts[0] / counts[-1]),
         "scatter": past["scatter_7d"],
         "observed_hours_ago": (moments.issue_time[:, None] - newest_time) / HOUR_S,
     }
@@ -112,10 +114,14 @@ def _around(history: History, past: dict[str, Floats], reporting: Floats) -> dic
     return {f"around.{name}": np.where(reporting, past[name], 0) @ weights / total for name in names}
 
 
-def _guess(variable: Variable, past: dict[str, Floats]) -> Floats:
-    """Return part of the running bias, and of the newest error while that is fresh."""
+def _guess(variable: Variable, past: dict[str, Floats], settled: Floats) -> Floats:
+    """Return part of the running bias, and of the newest error while that is fresh.
+
+    `settled` is the share of the errors that are some days old. Those of one day are its weather more than a bias.
+    """
     if variable.estimate == "mean":
         # Rain's errors come with the showers. Their mean, added to every hour, would be endless drizzle.
         return np.zeros_like(past["bias_30d"])
     bias = 0.3 * (past["bias_30d"] + past["hour_bias_30d"])
+    bias += 0.15 * settled * (past["bias_7d"] + past["hour_bias_7d"])
     return bias + 0.25 * past["error_12h"]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 from rasterio.features import rasterize
 from rasterio.transform import Affine
 
@@ -51,6 +51,9 @@ class Fields(Record):
     features: Annotated[list[Feature], Field(min_length=1, max_length=MOST_FIELDS)]
 
 
+_FILE: TypeAdapter[Fields | Feature] = TypeAdapter(Annotated[Fields | Feature, Field(discriminator="type")])
+
+
 def stored_fields(region: Region, store: Store, terrain: ObjectRef | None) -> ObjectRef | None:
     """Check the region's fields against its map, and return them in the store."""
     if not (region.frost.fields and terrain):
@@ -64,15 +67,15 @@ def read_fields(path: Path, terrain: Terrain) -> Fields:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes; simplify the outlines.")
     try:
-        given = Fields.model_validate_json(decoded(path.read_bytes()))
+        given = _FILE.validate_json(decoded(path.read_bytes()))
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(
-            f"{path} is no GeoJSON FeatureCollection of polygons: {'.'.join(map(str, fault['loc'])) or 'its text'}: "
+            f"{path} is no GeoJSON of polygon features: {'.'.join(map(str, fault['loc'])) or 'its text'}: "
             f"{fault['msg']}."
         ) from None
     named: dict[str, Feature] = {}
-    for number, feature in enumerate(given.features, 1):
+    for number, feature in enumerate(given.features if isinstance(given, Fields) else [given], 1):
         if (name := _name(feature, number)) in named:
             raise InputError(f"{path} has two fields named '{name}'; rename one, or join them as a MultiPolygon.")
         if not np.isfinite(terrain.elevation[cells_of(feature, terrain.grid)]).any():
@@ -81,7 +84,7 @@ def read_fields(path: Path, terrain: Terrain) -> Fields:
                 "before latitude, in degrees (EPSG:4326)."
             )
         named[name] = feature.model_copy(update={"id": name, "properties": None})
-    return Fields(type=given.type, features=list(named.values()))
+    return Fields(type="FeatureCollection", features=list(named.values()))
 
 
 def _name(feature: Feature, number: int) -> str:

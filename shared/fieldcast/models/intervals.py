@@ -15,6 +15,8 @@ from fieldcast_schemas.base import Record
 
 LEVELS = {"q10": 0.1, "q50": 0.5, "q90": 0.9}
 SLOPE_PENALTY = 0.02
+OPTIMISM = 1.05
+"""Held-out errors helped to choose the model, and most have training days on both sides, so they run small."""
 _NORMAL = [NormalDist().inv_cdf(level) for level in LEVELS.values()]
 
 
@@ -71,7 +73,7 @@ class Intervals(Record):
             name: Term(low=column.min(), mean=centre, high=column.max(), slope=slope)
             for name, column, centre, slope in zip(clues, table.T, mean, slopes, strict=True)
         }
-        multiples = np.quantile(errors / np.exp((table - mean) @ slopes), list(LEVELS.values()))
+        multiples = OPTIMISM * np.quantile(errors / np.exp((table - mean) @ slopes), list(LEVELS.values()))
         if variable.estimate == "median":
             multiples[1] = 0
         # The value stays within its interval, and so the quantiles cannot cross.

@@ -1,4 +1,4 @@
-"""Leaning back to the weather model where the correction has lately made things worse."""
+"""What a forecast learns from the ones before it: to follow a drift, and to lean back to the weather model."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -10,19 +10,25 @@ from fieldcast.features.history import History
 from fieldcast.features.ledger import Grouping, Ledger, RunningSum
 from fieldcast.features.panel import Panel
 from fieldcast.models.intervals import Estimate
-from fieldcast.variables import Variable
+from fieldcast.models.settings import ModelSettings
+from fieldcast.variables import VARIABLES, Variable
 
 MEMORY = timedelta(days=7)
 HALF_LIFE_DAYS = 1.5
 INDEPENDENT_ERRORS = 4
 """However many hours were observed within the half-life, they tell as much as a few."""
+DOUBT = 1.0
+"""In standard errors."""
+FOLLOWED = 0.4
+LARGEST_MISS = 2
+"""In typical errors."""
 
 
 class TrackRecord:
     """What the first issue of each run made of one target, before any leaning, as arrays of (run, lead, station)."""
 
     def __init__(self, history: History, target: str) -> None:
-        self._history, self._target = history, target
+        self._history, self._variable = history, VARIABLES[target]
         self._base, self._correction = (np.full(history.given.shape, np.nan, np.float32) for _ in range(2))
 
     def add(self, at: tuple[np.ndarray, ...], base: Floats, correction: Floats) -> None:
@@ -33,25 +39,49 @@ class TrackRecord:
         """Enter the forecasts of a panel's moments."""
         self.add(self._history.places_of(panel.moments), panel["base"], estimate.value - panel["base"])
 
-    def with_trust(self, panel: Panel) -> Panel:
-        """Return a panel with `trust`: the share of the correction that each station's forecast keeps.
+    def with_lessons(self, panel: Panel, settings: ModelSettings) -> Panel:
+        """Return a panel with what the record teaches.
 
-        A correction does harm when less than half of it comes true. The share that did is a regression of the
-        weather model's errors on the corrections, drawn towards 1 as far as the errors scatter.
+        `trust` is the share of the correction that a station's forecast keeps. `drift` is added to it.
         """
         history, run = self._history, self._history.places_of(panel.moments)[0]
         ahead = history.init_time[:, None] + history.leads > history.issue_time[:, None]
-        errors = history.observed[self._target] - self._base
+        errors = history.observed[self._variable.name] - self._base
         verified = np.isfinite(errors + self._correction) & ahead[..., None]
-        ledger = Ledger(history, verified, history.known_at[self._target], MEMORY)
+        ledger = Ledger(history, verified, history.known_at[self._variable.name], MEMORY)
         running = RunningSum(ledger, run, Grouping.by_station(ledger, run), HALF_LIFE_DAYS)
         correction, error = ledger.values(self._correction), ledger.values(errors)
-        weight, prior = INDEPENDENT_ERRORS / running.count.clip(INDEPENDENT_ERRORS), panel["scatter"] ** 2
-        share = (weight * running.total(correction * error) + prior) / (weight * running.total(correction**2) + prior)
-        return replace(panel, columns=panel.columns | {"trust": (2 * share).clip(0, 1).astype(np.float32)})
+        trust = self._trust(running, correction, error, panel["scatter"])
+        # The papers' backbones stay as published, and a drift in rain would be endless drizzle.
+        follows = settings.backbone == "blend" and self._variable.estimate == "median"
+        drift = np.broadcast_to(follows * self._drift(running, error - correction), panel.shape)
+        return replace(panel, columns=panel.columns | {"trust": trust.astype("f4"), "drift": drift.astype("f4")})
+
+    def _trust(self, running: RunningSum, correction: Floats, error: Floats, scatter: Floats) -> Floats:
+        """A correction does harm when less than half of it comes true.
+
+        The share that did is a regression of the weather model's errors on the corrections. It gets the benefit of
+        the doubt, as leaning on thin evidence would throw away more good corrections than bad ones.
+        """
+        # One cloudburst is one case, however large.
+        shrink = np.maximum(np.abs(correction) / self._variable.typical_error, 1)
+        correction, error = correction / shrink, error / shrink
+        weight, prior = INDEPENDENT_ERRORS / running.count.clip(INDEPENDENT_ERRORS), scatter**2
+        evidence = weight * running.total(correction**2) + prior
+        share = (weight * running.total(correction * error) + prior) / evidence
+        trust: Floats = (2 * (share + DOUBT * np.sqrt(prior / evidence))).clip(0, 1)
+        return trust
+
+    def _drift(self, running: RunningSum, missed: Floats) -> Floats:
+        """Return part of what the whole network has lately missed by. A model learns too slowly that things changed."""
+        limit = LARGEST_MISS * self._variable.typical_error
+        total, count = running.total(missed.clip(-limit, limit)), running.count
+        stations = np.count_nonzero(count, axis=1, keepdims=True).clip(1)
+        drift: Floats = FOLLOWED * total.sum(axis=1, keepdims=True) / (count.sum(axis=1, keepdims=True) + stations)
+        return drift
 
 
 def leaned(variable: Variable, panel: Panel, estimate: Estimate) -> Estimate:
-    """Return a forecast with only the trusted share of its correction."""
-    shift = (panel["trust"] - 1) * (estimate.value - panel["base"])
+    """Return a forecast with its drift, and only the trusted share of its correction."""
+    shift = panel["trust"] * (estimate.value + panel["drift"] - panel["base"]) + panel["base"] - estimate.value
     return Estimate(*((each + shift).clip(*variable.valid_range) for each in vars(estimate).values()))

@@ -31,7 +31,7 @@ class Challenge:
 
 def challenge(region: Region, history: History, current: Models | None, time: datetime) -> Challenge:
     """Train on what was known at a time, and compare with the current model on data that neither has seen."""
-    if current is None or not current.targets:
+    if current is None or not current.scores:
         return Challenge(fit_models(region, history, time), None)
     # They are the region's own settings, or those that `train --tune` found for it.
     region = region.model_copy(update={"model": current.settings})

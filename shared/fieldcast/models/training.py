@@ -1,10 +1,12 @@
 """Fitting a region's models on the history up to a cutoff."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.features.builder import station_features
@@ -20,13 +22,14 @@ from fieldcast.region import Region
 from fieldcast.superres.spreading import STATION_FOLDS, Spreading
 from fieldcast.variables import VARIABLES, Variable
 
-FEWEST_DAYS, FEWEST_ROWS = 4, 30
+FEWEST_DAYS, FEWEST_ROWS, MANY_STATIONS = 4, 30, 100
 MOST_ROWS = 60_000
 """Whole moments are sampled down to this. Rows of one day are so alike that more would add time and no skill."""
 MOST_WINDOWS = 400_000
 """The same for the LSTM, whose table needs rows for every station and lead."""
 TIME_FOLDS = 4
 UPDATED_SHARE, STALE_SHARE, STALEST_INTERVALS = 0.25, 0.04, 3
+UPDATED_SHARE_OF_NIGHTS = 0.5
 
 
 def fit_models(region: Region, history: History, cutoff: datetime) -> Models:
@@ -38,8 +41,14 @@ def fit_variants(region: Region, history: History, cutoff: datetime, variants: S
     """The same for settings that differ only in `superres`, and so share their station models."""
     targets, scores = {}, {}
     for variable, panel, truth in training_sets(region.model_copy(update={"model": variants[0]}), history, cutoff):
-        targets[variable.name], scores[variable.name] = _fit(variable, variants, panel, truth)
-    if "temperature" in targets and (nights := night_examples(region, _seen(history, cutoff), cutoff, MOST_ROWS)):
+        # These products are too small to gain from threads, which spin and take far longer on a busy machine.
+        with threadpool_limits(1, "blas"):
+            targets[variable.name], scores[variable.name] = _fit(variable, variants, panel, truth)
+    for name in region.targets:
+        if name not in targets and (early := _fit_early(variants, _seen(region, history, cutoff), name, cutoff)):
+            targets[name] = early
+    seen = _seen(region, history, cutoff, UPDATED_SHARE_OF_NIGHTS)
+    if "temperature" in scores and (nights := night_examples(region, seen, cutoff, MOST_ROWS)):
         panel, truth = nights
         if _enough(np.isfinite(truth), panel.moments.valid_time):
             # Nights are too few for anything but the default.
@@ -53,20 +62,20 @@ def fit_variants(region: Region, history: History, cutoff: datetime, variants: S
 
 def training_sets(region: Region, history: History, cutoff: datetime) -> Iterator[tuple[Variable, Panel, Floats]]:
     """Yield the features and the truth of each target that has enough history."""
-    history = _seen(history, cutoff)
+    history = _seen(region, history, cutoff)
     for name in progress(region.targets, "Training"):
         rows = verified(history, name, cutoff)
         if _enough(rows, history.moments(*np.nonzero(rows.any(axis=2))).valid_time):
             yield VARIABLES[name], *examples(region.model, history, name, rows)
 
 
-def _seen(history: History, cutoff: datetime) -> History:
+def _seen(region: Region, history: History, cutoff: datetime, updated: float = UPDATED_SHARE) -> History:
     """Return the runs to train on. Some are issued as updates are, and some as if the stations had gone silent."""
     history = history.runs((cutoff - TRAINING_SPAN).timestamp(), cutoff.timestamp())
     # A run's lot follows from its own time, so that it does not change as history grows.
     lot = pd.util.hash_array(history.init_time) / 2.0**64
     interval = np.diff(history.init_time, prepend=history.init_time[:1]).clip(max=DAY_S)
-    later = np.where(lot < UPDATED_SHARE, lot / UPDATED_SHARE * interval, 0)
+    later = np.where(region.has_updates & (lot < updated), lot / updated * interval, 0)
     stale = np.where(1 - lot < STALE_SHARE, (1 - lot) / STALE_SHARE * STALEST_INTERVALS * interval, 0)
     return history.issued(((later - stale) / HOUR_S).astype(np.int64) * HOUR_S)
 
@@ -113,6 +122,20 @@ def _fit(
         held_out_mae=float(np.nanmean(np.abs(held_out - truth))),
     )
     return [TargetModel(predictor, elsewhere(settings)) for settings in variants], scores
+
+
+def _fit_early(variants: Sequence[ModelSettings], history: History, target: str, cutoff: datetime) -> list[TargetModel]:
+    """A few hours teach nothing about time, but in a large network they show how errors vary from place to place."""
+    rows, variable = verified(history, target, cutoff), VARIABLES[target]
+    if np.count_nonzero(rows.any(axis=(0, 1))) < MANY_STATIONS:
+        return []
+    panel, truth = examples(ModelSettings(), history, target, rows)
+    running_bias = TargetModel.untrained(variable, variants[0])
+    forecast = running_bias.observed_stations(panel)
+    fitted = (
+        Spreading.fit(variable, ModelSettings(superres=each.superres), panel, forecast, truth) for each in variants
+    )
+    return [replace(running_bias, elsewhere=each.uncalibrated()) for each in fitted]
 
 
 def time_folds(panel: Panel) -> Ints:

@@ -75,6 +75,10 @@ class Spreading(Record):
             update={"intervals": Intervals.fit(variable, value, truth, prior, clock_clues(stations))}
         )
 
+    def uncalibrated(self) -> Self:
+        """Return this with the intervals that serve until there is history."""
+        return self.model_copy(update={"intervals": Intervals()})
+
     def corrector(self, variable: Variable, stations: Panel, forecast: Estimate) -> Corrector:
         """Return the function that forecasts other places at these moments, from the stations that have a forecast."""
         sources = np.isfinite(forecast.value)

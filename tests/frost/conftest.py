@@ -1,0 +1,1 @@
+from tests.pipeline.conftest import store, valley  # noqa: F401
