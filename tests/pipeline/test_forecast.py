@@ -52,19 +52,14 @@ def test_real_tables_give_maps_that_their_stations_correct(real_data, tmp_path, 
     published = forecast(region, output=tmp_path / "out", store=store)
     assert published.model_version
     assert "interpolated with height" in published.notes[0]
-    rows = pd.read_csv(tmp_path / "out/stations.csv", dtype={"station": str}).query("variable == @variable")
-    rows = rows.merge(pd.read_csv(region.stations.path, dtype={"station": str}))
-    grid = build_terrain(region.grid).grid
-    row, column = np.rint(grid.row_column(rows["lat"], rows["lon"])).astype(int)
-    inside = (row >= 0) & (row < grid.height) & (column >= 0) & (column < grid.width)
-    forecast(region.model_copy(update={"observations": []}), output=tmp_path / "plain", store=tmp_path / "other")
-    corrected, plain = (
-        read_map(tmp_path / name / f"{variable}.tif")[0, row[inside], column[inside]] for name in ("out", "plain")
-    )
-    # The map takes the part of the stations' corrections that they share, and smooths what is each site's own.
-    moved, wanted = corrected - plain, rows["value"][inside] - plain
-    assert np.corrcoef(moved, wanted)[0, 1] > 0.4
-    assert moved.mean() == pytest.approx(wanted.mean(), abs=0.15)
+    (source,) = region.observations
+    readings = pd.read_csv(source.path, dtype={"station": str})
+    readings[region.targets] += 2
+    readings.to_csv(path := tmp_path / "warmer.csv", index=False)
+    warmer = region.model_copy(update={"observations": [source.model_copy(update={"path": path})]})
+    forecast(warmer, output=tmp_path / "warmer", store=tmp_path / "other")
+    moved = np.subtract(*(read_map(tmp_path / name / f"{variable}.tif") for name in ("warmer", "out")))
+    assert np.nanquantile(moved, [0.05, 0.95]) == pytest.approx([2, 2], abs=0.5)
 
 
 @pytest.mark.parametrize("superres", ["kriging", "knn", "direct"])
