@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,8 +14,9 @@ from fieldcast.arrays import Floats, Ints
 from fieldcast.backbones.machine import wants_gpu
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-BATCH_ROWS = 256
+BATCH_ROWS = 128
 """Few enough that a layer's values stay in the CPU's cache."""
+THREADS = min(os.cpu_count() or 1, 8)
 
 Batch = dict[str, NDArray[Any]]
 Feed = Callable[[Ints], Batch]
@@ -30,8 +32,13 @@ class Graph:
     def run(self, feed: Feed, rows: Ints) -> Floats:
         """Return the network's value for each of some rows."""
         session, used = self._session, [each.name for each in self._session.get_inputs()]
-        batches = (feed(rows[start : start + BATCH_ROWS]) for start in range(0, len(rows), BATCH_ROWS))
-        return np.concatenate([session.run(None, {name: batch[name] for name in used})[0] for batch in batches])
+
+        def of(some: Ints) -> Any:
+            batch = feed(some)
+            return session.run(None, {name: batch[name] for name in used})[0]
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            return np.concatenate(list(pool.map(of, np.array_split(rows, -(-len(rows) // BATCH_ROWS)))))
 
     @cached_property
     def _session(self) -> Any:
@@ -39,7 +46,7 @@ class Graph:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        # The networks are small: a pool of threads would spend longer spinning than working.
+        # The layers are too small to share among threads, so whole batches run side by side.
         options.intra_op_num_threads = 1
         absence = "onnxruntime has no GPU; install onnxruntime-gpu in its place"
         gpu = wants_gpu(CUDA in onnxruntime.get_available_providers(), absence)
