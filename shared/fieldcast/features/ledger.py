@@ -19,7 +19,7 @@ class Ledger:
 
     def __init__(self, history: History, verified: Mask, known_at: Ints, window: timedelta = WINDOW) -> None:
         self.history = history
-        run, lead, station = np.nonzero(verified)
+        run, lead, station = (each.astype(np.int32) for each in np.nonzero(verified))
         enters = np.maximum(np.searchsorted(history.issue_time, known_at[verified]), run)
         leaves = np.searchsorted(history.init_time, history.init_time + window.total_seconds(), "right")[run]
         seen = enters < leaves

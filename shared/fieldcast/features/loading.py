@@ -32,14 +32,15 @@ def history_from_store(
     """Return some stored runs, with the readings up to a time."""
     sites = stored_sites(region, store)
     start = min((run.init_time for run in runs), default=until) - LOOKBACK
-    readings = stored_readings(region, store, start, until)
-    return _lined_up(region, sites, at_stations(region, store, runs, sites), readings, issuing)
+    observations = _observations(region, sites, stored_readings(region, store, start, until))
+    return History.of(region, sites, at_stations(region, store, runs, sites), observations, issuing)
 
 
 def history_from_tables(region: Region) -> History:
     """Return all that a region's own tables hold, without a store."""
     sites = _sites(region, build_terrain(region.grid) if region.grid else None)
-    return _lined_up(region, sites, read_forecast_table(region), read_local_readings(region))
+    forecasts = read_forecast_table(region)
+    return History.of(region, sites, forecasts, _observations(region, sites, read_local_readings(region)))
 
 
 def _sites(region: Region, terrain: Terrain | None, store: Store | None = None) -> pd.DataFrame:
@@ -47,9 +48,7 @@ def _sites(region: Region, terrain: Terrain | None, store: Store | None = None) 
     return sites.assign(**surroundings(sites, terrain)) if terrain and region.model.reads_windows else sites
 
 
-def _lined_up(
-    region: Region, sites: pd.DataFrame, forecasts: pd.DataFrame, readings: pd.DataFrame, issuing: Moments | None = None
-) -> History:
+def _observations(region: Region, sites: pd.DataFrame, readings: pd.DataFrame) -> pd.DataFrame:
     variables = [*region.targets, *(STATION_FIELDS if region.model.reads_windows else ())]
     variables += ["temperature_min"] * ("temperature" in region.targets)
-    return History.of(region, sites, forecasts, usable(hourly(readings, sites, variables)), issuing)
+    return usable(hourly(readings, sites, variables))

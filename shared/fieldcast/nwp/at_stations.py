@@ -37,10 +37,12 @@ def at_stations(region: Region, store: Store, runs: Sequence[StoredRun], station
     if len(stations):
         tables += [_rows(region, store, run, places, where) for run in sorted(runs, key=lambda run: run.init_time)]
     table = pa.concat_tables(tables, promote_options="permissive").combine_chunks()
+    tables.clear()
     rank = pc.index_in(table["station"], pa.array(places.stations, pa.large_string())).fill_null(-1).to_numpy()
     # A table's stored runs can hold stations that have since left the list.
     order = np.argsort(rank, kind="stable")[np.count_nonzero(rank < 0) :]
-    return table.take(order).to_pandas(use_threads=False)
+    table = table.take(order)
+    return table.to_pandas(use_threads=False, split_blocks=True, self_destruct=True)
 
 
 def _rows(region: Region, store: Store, run: StoredRun, places: Places, where: str) -> pa.Table:
