@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
 from fieldcast.nwp.models import MODELS, WeatherModel
-from fieldcast.sections import Duration, RegionPath, VariableName
+from fieldcast.sections import Duration, RegionPath, VariableName, suggestion
 from fieldcast.tables.settings import TableSettings
 
 DEFAULT_LAST_LEAD = 48
@@ -24,10 +24,16 @@ def _whole_hours(given: Any) -> Any:
     return given
 
 
+def _source(name: str) -> str:
+    if name not in (known := [*MODELS, "table"]):
+        raise ValueError(f"unknown source '{name}'; {suggestion(name, known)}")
+    return name
+
+
 class ForecastSettings(TableSettings):
     """Where the weather model's runs come from."""
 
-    source: Literal["gfs", "hrrr", "table"]
+    source: Annotated[str, AfterValidator(_source)]
     path: RegionPath | None = None
     latency: Annotated[Duration, Field(le=MAX_LATENCY)] | None = None
     """Left out, it follows from the model and the run's length."""
