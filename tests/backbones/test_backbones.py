@@ -98,10 +98,10 @@ def test_an_export_that_differs_from_torch_is_refused(tmp_path, hasty, monkeypat
 
 
 def test_tuning_keeps_the_best_architecture_through_retraining(tmp_path, monkeypatch):
-    made = network(days=16)
+    made = network(days=16, stations=32)
     cloud = np.random.default_rng(1).normal(size=len(made.forecasts))
-    made.forecasts = made.forecasts.assign(cloud=cloud, temperature=made.forecasts["temperature"] + 2 * cloud**2)
-    # One number a token cannot survive normalisation, so the region's own choice is linear, and the error is not.
+    made.forecasts = made.forecasts.assign(cloud=cloud, temperature=made.forecasts["temperature"] + 4 * abs(cloud))
+    # The error is not linear, and a dropout of 0.9 leaves little but the network's linear path.
     region = made.write(
         tmp_path, '[model]\nbackbone = "transformer"\n[model.transformer]\nembedding = 2\ndropout = 0.9'
     )

@@ -37,6 +37,6 @@ def test_networks_are_served_without_torch(deploy, store, tmp_path):
         pd.testing.assert_frame_equal(
             from_parquet(store.get(ours.stations)), from_parquet(folder.get(theirs.stations)), atol=1e-3
         )
-    if (loaded := Path(f"/proc/{services['backbone-inference'].pid}/maps")).exists():
+    if (loaded := Path(f"/proc/{services['backbone-inference'].child.pid}/maps")).exists():
         assert "onnxruntime" in loaded.read_text()
         assert "libtorch" not in loaded.read_text()

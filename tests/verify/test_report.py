@@ -46,7 +46,7 @@ def test_it_opens_with_the_verdict_and_draws_every_view(report):
     assert temperature.locator(".maps figure").count() == rain.locator(".maps figure").count() == 4
     assert rain.get_by_role("columnheader", name="Precision").count() == 1
     for event in ("a night’s minimum", "temperature"):
-        assert temperature.get_by_alt_text(f"{event} below 7 °C").count() == 1
+        assert temperature.get_by_alt_text(f"{event} below 7\u00a0°C").count() == 1
     assert "−30" not in temperature.inner_text() and "frost" not in rain.inner_text()
     assert not {"nan", "nan%", "None", "inf"} & set(report.inner_text("body").split())
     report.locator("footer").scroll_into_view_if_needed()
