@@ -25,6 +25,19 @@ class MapFile(Record):
     file: ObjectRef
 
 
+class Ground(Record):
+    """What the maps lie on."""
+
+    bbox: tuple[float, float, float, float]
+    """Their outer edges in degrees: west, south, east, north. East is above 180 for a map across the date line."""
+    resolution: float
+    """In metres."""
+    relief: ObjectRef
+    """GeoTIFF on their grid: elevation in metres, and hill shade from -1 in shadow to 1."""
+    credit: str | None
+    """To be shown with the relief."""
+
+
 class Night(Record):
     """A night that is not over at the issue time."""
 
@@ -100,6 +113,15 @@ class Manifest(ForecastKey):
     """Parquet, the same in detail: variable, station, lead_hours, count, mae, raw_mae, bias, coverage."""
     alerts: ObjectRef | None = None
     """JSON with the alerts that are `standing` and those `sent`. Null if expired or superseded when published."""
+
+    timezone: str = "UTC"
+    """The region's, by its IANA name."""
+    ground: Ground | None = None
+    """Null for a region without maps."""
+    health: ObjectRef | None = None
+    """Parquet, a row per station: station, lat, lon, elevation, status, last_observed, rejected, reason."""
+    observations: ObjectRef | None = None
+    """Parquet, the hourly values of the three days before the issue: station, time, variable, value, flag, reason."""
 
     def all_maps(self) -> list[MapFile]:
         """Return the hourly maps and those of the nights."""

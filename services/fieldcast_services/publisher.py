@@ -5,10 +5,14 @@ from fieldcast.announcement import announcement
 from fieldcast.manifests import key_fields, manifest_key, stem
 from fieldcast.pins import Pins
 from fieldcast.products.preview import preview
+from fieldcast.products.relief import stored_ground
+from fieldcast.stations.health import station_health
+from fieldcast.store.base import Store
+from fieldcast.store.parquet import from_parquet, to_parquet
 from fieldcast.superres.backdrop import TABLE_NOTE
 from fieldcast.terrain.ground import load_terrain
 from fieldcast.variables import VARIABLES
-from fieldcast_schemas.base import Message
+from fieldcast_schemas.base import Message, ObjectRef
 from fieldcast_schemas.manifest import Manifest
 from fieldcast_schemas.messages import GridsReady
 from fieldcast_services.context import Context
@@ -55,4 +59,15 @@ def _manifest(message: GridsReady, context: Context) -> Manifest:
         skill=pins.skill,
         scores=pins.scores,
         alerts=store_alerts(store, pins, message, context.now()),
+        timezone=pins.region.timezone,
+        ground=stored_ground(store, pins.region, pins.terrain) if pins.terrain else None,
+        health=_health(store, pins, message),
+        observations=pins.observations,
     )
+
+
+def _health(store: Store, pins: Pins, message: GridsReady) -> ObjectRef | None:
+    if pins.observations is None:
+        return None
+    table = station_health(pins.station_sites(store), from_parquet(store.get(pins.observations)))
+    return store.put(f"{stem(message, 'stations')}-health", ".parquet", to_parquet(table))

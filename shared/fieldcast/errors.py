@@ -21,5 +21,13 @@ class MissingObjectError(FieldcastError):
     """The store answers, and has no such object."""
 
 
+class NotPublishedError(FieldcastError):
+    """A reader asks for a region, a forecast or a product that is not published."""
+
+
+class SinkUnavailableError(FieldcastError):
+    """A platform that forecasts or alerts are sent to does not answer; it may later."""
+
+
 class CorruptObjectError(FieldcastError):
     """An object's bytes are not those that were announced."""

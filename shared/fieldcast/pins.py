@@ -37,6 +37,8 @@ class Pins(Record):
     """By target."""
     windows: ObjectRef | None = None
     """Of all targets, for a backbone that reads series."""
+    observations: ObjectRef | None = None
+    """The latest hourly values with their flags, to be shown."""
     observed_until: UtcTime | None
     degraded: list[Degradation]
 

@@ -68,7 +68,8 @@ def _variable(name: str) -> str:
     return name
 
 
-def _time_zone(name: str) -> str:
+def time_zone(name: str) -> str:
+    """Return a zone's IANA name as it is spelt."""
     zones = {zone.lower(): zone for zone in available_timezones()}
     if name.lower() not in zones:
         nearest = get_close_matches(name, zones.values(), n=1) or ["Europe/Prague"]
@@ -79,4 +80,4 @@ def _time_zone(name: str) -> str:
 RegionPath = Annotated[Path, AfterValidator(_beside_region_file)]
 Duration = Annotated[timedelta, BeforeValidator(_duration), Field(ge=timedelta(0))]
 VariableName = Annotated[str, BeforeValidator(lambda name: str(name).lower()), AfterValidator(_variable)]
-TimeZone = Annotated[str, AfterValidator(_time_zone)]
+TimeZone = Annotated[str, AfterValidator(time_zone)]

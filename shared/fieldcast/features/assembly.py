@@ -61,6 +61,7 @@ def assemble(region: Region, store: Store, forecast: ForecastKey, run: StoredRun
             for name, panel in panels.items()
         },
         windows=store.put(f"{stem}-windows", ".npz", windows.to_bytes()) if windows else None,
+        observations=store.put(f"{stem}-observations", ".parquet", to_parquet(history.recent)),
         observed_until=newest_observation(panels),
         degraded=shortfalls(run, card, history, panels),
     )

@@ -40,6 +40,8 @@ class History:
     known_at: dict[str, Ints]
     others: pd.DataFrame | None = None
     """The hourly observations of variables that are no targets, where the backbone reads any."""
+    recent: pd.DataFrame | None = None
+    """From a store: the last days' observations with their flags, the rejected ones too."""
 
     @classmethod
     def of(

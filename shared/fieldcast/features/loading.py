@@ -1,5 +1,6 @@
 """A region's history, from the store or straight from its tables."""
 
+from dataclasses import replace
 from datetime import datetime
 
 import pandas as pd
@@ -12,6 +13,7 @@ from fieldcast.nwp.at_stations import at_stations
 from fieldcast.nwp.runs import StoredRun
 from fieldcast.nwp.table import read_forecast_table
 from fieldcast.region import Region
+from fieldcast.stations.health import recent_observations
 from fieldcast.stations.history import stored_readings
 from fieldcast.stations.hourly import LOOKBACK, hourly, usable
 from fieldcast.stations.readings import read_local_readings
@@ -33,14 +35,16 @@ def history_from_store(
     sites = stored_sites(region, store)
     start = min((run.init_time for run in runs), default=until) - LOOKBACK
     observations = _observations(region, sites, stored_readings(region, store, start, until))
-    return History.of(region, sites, at_stations(region, store, runs, sites), observations, issuing)
+    recent, observations = recent_observations(observations, region.targets, until), usable(observations)
+    history = History.of(region, sites, at_stations(region, store, runs, sites), observations, issuing)
+    return replace(history, recent=recent)
 
 
 def history_from_tables(region: Region) -> History:
     """Return all that a region's own tables hold, without a store."""
     sites = _sites(region, build_terrain(region.grid) if region.grid else None)
     forecasts = read_forecast_table(region)
-    return History.of(region, sites, forecasts, _observations(region, sites, read_local_readings(region)))
+    return History.of(region, sites, forecasts, usable(_observations(region, sites, read_local_readings(region))))
 
 
 def _sites(region: Region, terrain: Terrain | None, store: Store | None = None) -> pd.DataFrame:
@@ -51,4 +55,4 @@ def _sites(region: Region, terrain: Terrain | None, store: Store | None = None) 
 def _observations(region: Region, sites: pd.DataFrame, readings: pd.DataFrame) -> pd.DataFrame:
     variables = [*region.targets, *(STATION_FIELDS if region.model.reads_windows else ())]
     variables += ["temperature_min"] * ("temperature" in region.targets)
-    return usable(hourly(readings, sites, variables))
+    return hourly(readings, sites, variables)

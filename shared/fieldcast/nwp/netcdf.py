@@ -2,13 +2,13 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Lock
 from typing import Any
 
 import netCDF4
 import numpy as np
 import xarray as xr
 
+from fieldcast.cf import HDF5, UDUNITS
 from fieldcast.nwp.assembly import Crop
 from fieldcast.nwp.geometry import ModelGrid, projection
 from fieldcast.times import iso
@@ -17,15 +17,11 @@ from fieldcast.variables import VARIABLES
 DECIMALS = 3
 DIMENSIONS = ("valid_time", "y", "x")
 
-# HDF5 is not thread-safe.
-_HDF5 = Lock()
-_UDUNITS = str.maketrans({"°": "deg", "²": "2"})
-
 
 def to_netcdf(crop: Crop, source: str) -> bytes:
     """Return a crop's file; equal crops give equal bytes."""
     # A file that HDF5 makes in memory holds the time of day.
-    with _HDF5, TemporaryDirectory() as folder:
+    with HDF5, TemporaryDirectory() as folder:
         with netCDF4.Dataset(path := Path(folder, "crop.nc"), "w") as file:
             _write(file, crop, source)
         return path.read_bytes()
@@ -33,7 +29,7 @@ def to_netcdf(crop: Crop, source: str) -> bytes:
 
 def from_netcdf(data: bytes) -> xr.Dataset:
     """Return a file's variables over (valid_time, y, x), wholly in memory. Times are UTC."""
-    with _HDF5, netCDF4.Dataset("crop.nc", memory=data) as file:
+    with HDF5, netCDF4.Dataset("crop.nc", memory=data) as file:
         file.set_auto_mask(False)
         arrays = {name: (array.dimensions, array[:]) for name, array in file.variables.items() if name in VARIABLES}
         start = np.datetime64(file.getncattr("init_time").removesuffix("Z"), "us")
@@ -55,7 +51,7 @@ def _write(file: netCDF4.Dataset, crop: Crop, source: str) -> None:
     _add(file, "crs", np.int32(0), (), mapping)
     for name, values in crop.arrays.items():
         variable = VARIABLES[name]
-        facts = {"standard_name": variable.cf_name, "units": variable.unit.translate(_UDUNITS)}
+        facts = {"standard_name": variable.cf_name, "units": variable.unit.translate(UDUNITS)}
         facts |= {"grid_mapping": "crs", "coordinates": "init_time"}
         packing = {"compression": "zlib", "complevel": 1, "least_significant_digit": DECIMALS, "fill_value": np.nan}
         # HDF5 would otherwise hold a copy of every variable until the file is closed.

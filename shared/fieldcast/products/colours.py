@@ -59,6 +59,12 @@ def colour_scale(variable: Variable, fields: Sequence[Floats]) -> ColourScale:
     return ColourScale(_part("RdYlBu_r", np.linspace(0.04, 0.94, 256)), norm)
 
 
+def label_of(variable: str) -> str:
+    """Return a variable's name as a legend shows it."""
+    name, _, extreme = variable.rpartition("_")
+    return (f"{extreme}imum {name}" if extreme in ("min", "max") else variable.replace("_", " ")).capitalize()
+
+
 def _part(name: str, positions: Floats) -> ListedColormap:
     return ListedColormap(colormaps[name](positions))
 

@@ -58,12 +58,13 @@ def stations_csv(forecasts: pd.DataFrame, *, simulated: bool) -> bytes:
 
 def _contents(store: Store, manifest: Manifest) -> Iterator[tuple[str, bytes]]:
     yield MANIFEST, manifest.model_dump_json(indent=2, include=set(Manifest.model_fields)).encode()
-    for name, ref in _objects(manifest).items():
+    for name, ref in named_objects(manifest).items():
         data = store.get(ref)
         yield name, stations_csv(from_parquet(data), simulated=manifest.simulated) if name.endswith(".csv") else data
 
 
-def _objects(manifest: Manifest) -> dict[str, ObjectRef]:
+def named_objects(manifest: Manifest) -> dict[str, ObjectRef]:
+    """Return a forecast's objects by their names as files. Tables are stored as Parquet, and named as CSV."""
     named = {STATIONS: manifest.stations, PICTURE: manifest.picture, "scores.csv": manifest.scores}
     if frost := manifest.frost:
         named |= {"nights.csv": frost.stations, "fields.csv": frost.fields}
@@ -72,7 +73,7 @@ def _objects(manifest: Manifest) -> dict[str, ObjectRef]:
 
 
 def _names(manifest: Manifest) -> list[str]:
-    return [MANIFEST, *_objects(manifest)]
+    return [MANIFEST, *named_objects(manifest)]
 
 
 def _map_name(entry: MapFile) -> str:

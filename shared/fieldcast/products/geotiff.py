@@ -26,12 +26,18 @@ def to_geotiff(
     values: Floats, grid: Grid, valid_times: Sequence[datetime], unit: str, tags: Mapping[str, object]
 ) -> bytes:
     """Return values of shape (time, y, x) as float32 in their real unit, to 1/128 of it, with NaN for no data."""
-    if values.shape != (len(valid_times), *grid.shape):
-        raise ValueError(f"values of shape {values.shape} are not {len(valid_times)} maps of shape {grid.shape}")
+    return bands_to_geotiff(values, grid, [iso(time) for time in valid_times], [unit] * len(valid_times), tags)
+
+
+def bands_to_geotiff(
+    values: Floats, grid: Grid, names: Sequence[str], units: Sequence[str], tags: Mapping[str, object]
+) -> bytes:
+    """Return the same for bands that each have a name and a unit."""
+    if values.shape != (len(names), *grid.shape):
+        raise ValueError(f"values of shape {values.shape} are not {len(names)} maps of shape {grid.shape}")
     profile = grid.geotiff_profile(len(values)) | {"driver": "MEM"}
     with rasterio.open("", "w+", **profile) as draft, MemoryFile() as file:
-        draft.descriptions = [iso(time) for time in valid_times]
-        draft.units = [unit] * len(values)
+        draft.descriptions, draft.units = names, units
         draft.update_tags(**tags)
         for band, layer in enumerate(values, 1):
             draft.write(_rounded(layer), band)

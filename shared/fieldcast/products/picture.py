@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from fieldcast.arrays import Floats
-from fieldcast.products.colours import BLANK, ColourScale, colour_scale, hill_shade, paint
+from fieldcast.products.colours import BLANK, ColourScale, colour_scale, hill_shade, label_of, paint
 from fieldcast.products.map_frame import INK, draw_frame, draw_scale_bar
 from fieldcast.region import Region
 from fieldcast.terrain.copernicus import COPERNICUS_CREDIT
@@ -114,17 +114,12 @@ def _wrapped(notes: list[str], pixels: float, *, size: float, color: str) -> lis
     return [(line, size, color) for note in notes for line in textwrap.wrap(note, characters, max_lines=MAX_NOTE_LINES)]
 
 
-def _quantity(variable: str) -> str:
-    name, _, extreme = variable.rpartition("_")
-    return (f"{extreme}imum {name}" if extreme in ("min", "max") else variable.replace("_", " ")).capitalize()
-
-
 def _headings(region: Region, variable: str, init_time: datetime, valid_time: datetime) -> tuple[str, str]:
     local = valid_time.astimezone(ZoneInfo(region.timezone))
     hours = (valid_time - init_time).total_seconds() / 3600
     joint = " up to" if VARIABLES[variable].hourly in ("min", "max", "sum") else ","
     return (
-        f"{_quantity(variable)}{joint} {local:%a} {local.day} {local:%b %Y, %H:%M %Z}",
+        f"{label_of(variable)}{joint} {local:%a} {local.day} {local:%b %Y, %H:%M %Z}",
         f"{region.name}  ·  model run of {as_utc(init_time):%Y-%m-%d %H:%M} UTC, +{hours:g} h",
     )
 
@@ -178,7 +173,7 @@ def _draw_legend(
     bar.ax.tick_params(labelsize=11, colors=INK)
     if scale.frost:
         bar.ax.axvline(0, color=INK, linewidth=2)
-    label = f"{_quantity(variable)} ({VARIABLES[variable].unit}){'; blue is below freezing' * scale.frost}"
+    label = f"{label_of(variable)} ({VARIABLES[variable].unit}){'; blue is below freezing' * scale.frost}"
     page.text(MARGIN + page.column / 2, top + 66, label, 11.5, ha="center")
     marks = {True: ("o", "Stations corrected by their own readings"), False: ("s", "Stations without readings")}
     entries: list[Line2D | Patch] = [

@@ -23,17 +23,31 @@ def open_store(location: str | Path | Store | None = None) -> Store:
     """Open a store, and start it if it is new. The default is `FIELDCAST_STORE`, else `./fieldcast-store`."""
     if isinstance(location, Store):
         return location
-    store = _at(str(location or os.environ.get("FIELDCAST_STORE") or DEFAULT_LOCATION))
-    found = (store.find(FORMAT_KEY, StoreFormat) or _start(store)).format_version
-    if found > FORMAT_VERSION:
-        raise InputError(
-            f"{store.location} has store format {found}, and this release reads up to {FORMAT_VERSION}; "
-            "upgrade Fieldcast."
-        )
+    if not is_started(store := store_at(location)):
+        _check(store, _start(store))
     return store
 
 
-def _at(location: str) -> Store:
+def is_started(store: Store) -> bool:
+    """Return whether anything was ever written to a store. One of a newer format is an error."""
+    if found := store.find(FORMAT_KEY, StoreFormat):
+        _check(store, found)
+    return found is not None
+
+
+def _check(store: Store, found: StoreFormat) -> None:
+    if found.format_version > FORMAT_VERSION:
+        raise InputError(
+            f"{store.location} has store format {found.format_version}, and this release reads up to "
+            f"{FORMAT_VERSION}; upgrade Fieldcast."
+        )
+
+
+def store_at(location: str | Path | Store | None) -> Store:
+    """Return a store without touching it."""
+    if isinstance(location, Store):
+        return location
+    location = str(location or os.environ.get("FIELDCAST_STORE") or DEFAULT_LOCATION)
     if location.startswith("s3:"):
         from fieldcast.store.s3 import S3Store
 

@@ -54,6 +54,17 @@ class Grid(Record):
         x, y = self._projection(np.asarray(lon, float), np.asarray(lat, float))
         return (self.transform[5] - y) / self.resolution - 0.5, (x - self.transform[2]) / self.resolution - 0.5
 
+    def cell_at(self, lat: float, lon: float) -> tuple[int, int]:
+        """Return the row and column that hold a point between the poles; they may lie outside the grid."""
+        x, y = self._projection(lon, lat)
+        return int((self.transform[5] - y) // self.resolution), int((x - self.transform[2]) // self.resolution)
+
+    def edges(self) -> tuple[float, float, float, float]:
+        """Return west, south, east and north in degrees. East is above 180 for a grid across the date line."""
+        corners = self._metres(np.array([self.height, 0]) - 0.5, np.array([0, self.width]) - 0.5)
+        (west, east), (south, north) = (each.tolist() for each in self._projection(*corners, inverse=True))
+        return west, south, east + 360 * (east < west), north
+
     def cell_size(self) -> Floats:
         """Return the side of each row's cells on the ground, in metres."""
         lat, lon = self.axes()
