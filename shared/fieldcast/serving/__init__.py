@@ -1,0 +1,1 @@
+"""Reading published forecasts quickly, in bounded memory. Nothing here writes to the store."""
