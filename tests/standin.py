@@ -31,6 +31,7 @@ class Request:
     time: float
     sent: int = 0
     """Bytes of the reply's body."""
+    body: bytes = b""
 
 
 @dataclass
@@ -103,6 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
             raise ConnectionError
         url = urlsplit(self.path)
         request = Request(self.command, url.path, parse_qs(url.query), dict(self.headers), time.monotonic())
+        request.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append(request)
         time.sleep(self.server.latency_s)
         fault = self.server.fault_for(url.path)
@@ -111,10 +113,10 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (headers | fault.headers | {"Content-Length": len(body)}).items():
             self.send_header(name, value)
         self.end_headers()
-        if self.command == "GET":
+        if self.command != "HEAD":
             self._send(request, body, fault.kind)
 
-    do_HEAD = do_GET
+    do_HEAD = do_POST = do_GET
 
     def _answer(self, request, fault):
         if fault == "html":

@@ -191,6 +191,16 @@ def _refuse_web_page(reply: httpx.Response, start: bytes) -> None:
         raise _PassingError(f"{shown(reply.url)} answers with a web page in place of data, which is how hosts throttle")
 
 
+def is_private_channel(url: str) -> bool:
+    """Return whether an address is well formed, and what is sent to it is encrypted or stays on this machine."""
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        return False
+    local = address.scheme == "http" and address.host in ("localhost", "127.0.0.1", "::1")
+    return local or (address.scheme == "https" and bool(address.host))
+
+
 def shown(url: str | httpx.URL) -> str:
     """Return an address without its query and password, for a message."""
     url = httpx.URL(url)

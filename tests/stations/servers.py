@@ -14,9 +14,10 @@ class SensLog(StandIn):
 
     def __init__(self, rows, password=None):
         paths = {"/DataService": self._data, "/SensorService": self._data, "/ControllerServlet": self._log_in}
-        super().__init__(paths)
+        super().__init__(paths | {"/FeederServlet": self._insert})
         self.rows, self.password, self.sensors = rows, password, dict(SENSORS)
         self.sessions, self.reads_a_session, self.broken_units = {}, 1000, set()
+        self.full_units = set()
 
     def _log_in(self, request):
         if (request.query["username"], request.query["password"]) != (["farm"], [self.password]):
@@ -24,6 +25,15 @@ class SensLog(StandIn):
         session = f"S{len(self.sessions)}x"
         self.sessions[session] = self.reads_a_session
         return json.dumps({"sessionid": session}).encode()
+
+    def _insert(self, request):
+        query = {name: values[0] for name, values in request.query.items()}
+        series = self.rows.setdefault((int(query["unit_id"]), int(query["sensor_id"])), {})
+        time = datetime.strptime(query["date"], "%Y-%m-%d %H:%M:%S%z")
+        if query["Operation"] != "InsertObservation" or time in series or int(query["unit_id"]) in self.full_units:
+            return b"false"
+        series[time] = float(query["value"])
+        return b"true"
 
     def _data(self, request):
         query = {name: values[0] for name, values in request.query.items()}

@@ -10,7 +10,7 @@ from fieldcast.errors import InputError
 from fieldcast.region import describe
 from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import DeadLetter
-from fieldcast_schemas.topics import INTERNAL
+from fieldcast_schemas.topics import INTERNAL, PUBLIC
 from fieldcast_services.runtime import dead_letters
 from fieldcast_services.runtime.bus import Bus, connected
 
@@ -60,7 +60,7 @@ async def _chosen(bus: Bus, ids: Sequence[str]) -> list[DeadLetter]:
 
 
 async def _replay(bus: Bus, letter: DeadLetter, body: bytes | None) -> str | None:
-    kinds: dict[str, type[Message]] = {kind.topic: kind for kind in INTERNAL}
+    kinds: dict[str, type[Message]] = {kind.topic: kind for kind in (*INTERNAL, *PUBLIC)}
     if letter.source_topic not in kinds:
         return f"this release has no topic {letter.source_topic}"
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from fieldcast.errors import InputError
 from fieldcast.region import Region
 from fieldcast.sections import suggestion
-from fieldcast_services.runtime.catalogue import SERVICES
+from fieldcast_services.runtime.catalogue import SERVICES, SINKS
 from fieldcast_services.runtime.kafka import KafkaService
 from fieldcast_services.runtime.logs import start_logging
 from fieldcast_services.runtime.regions import load_regions
@@ -17,9 +17,9 @@ from fieldcast_services.runtime.settings import RuntimeSettings
 
 def service(name: str, regions: Sequence[str | Path | Region] = (), *, store: str | Path | None = None) -> None:
     """Run a service on Kafka until SIGTERM or SIGINT. `regions` are region files, or folders of them."""
-    if name not in SERVICES:
-        raise InputError(f"There is no service '{name}'; {suggestion(name, list(SERVICES))}")
-    chosen, settings = SERVICES[name], RuntimeSettings.load()
+    if name not in (known := {**SERVICES, **SINKS}):
+        raise InputError(f"There is no service '{name}'; {suggestion(name, list(known))}")
+    chosen, settings = known[name], RuntimeSettings.load()
     # The usual default, a folder here, would give each service a store of its own.
     if not (location := store or os.environ.get("FIELDCAST_STORE")):
         raise InputError("Services share one store: set FIELDCAST_STORE or --store, like s3://bucket/prefix.")

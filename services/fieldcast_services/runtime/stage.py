@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from fieldcast.errors import InputError
 from fieldcast.region import describe
 from fieldcast_schemas.base import Message
+from fieldcast_schemas.messages import ForecastPublished
 from fieldcast_services.context import Context
 from fieldcast_services.runtime import dead_letters, forecast_metrics, monitor
 from fieldcast_services.runtime.agenda import Handler
@@ -117,7 +118,8 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
         self._last_claims[claim.record.partition] = claim
 
     def _read(self, record: ConsumerRecord) -> Message:
-        if len(record.value or b"") > dead_letters.MAX_BODY_BYTES:
+        # A public forecast carries its stations' values, and is bounded by Kafka's own limit.
+        if self.kind is not ForecastPublished and len(record.value or b"") > dead_letters.MAX_BODY_BYTES:
             raise InputError(f"The message is over {dead_letters.MAX_BODY_BYTES:,} bytes, which no stage sends.")
         try:
             return self.kind.model_validate_json(record.value or b"")

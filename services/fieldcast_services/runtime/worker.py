@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import pyarrow
 
-from fieldcast.errors import StoreUnavailableError
+from fieldcast.errors import SinkUnavailableError, StoreUnavailableError
 from fieldcast.kafka import BusUnavailableError
 from fieldcast_services.runtime.logs import cause_of, log
 from fieldcast_services.runtime.monitor import OUTAGE_WAITS
@@ -21,6 +21,7 @@ from fieldcast_services.runtime.settings import RuntimeSettings
 
 T = TypeVar("T")
 
+DEPENDENCIES = {BusUnavailableError: "kafka", StoreUnavailableError: "store", SinkUnavailableError: "receiver"}
 LONGEST_PAUSE_S = 10
 # After the grace, this long is left to release the message and leave the group.
 LEAVING_S = 5
@@ -97,13 +98,13 @@ class Worker:
             raise ReleasedError
 
     async def patiently(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        """Try for as long as Kafka or the store is out."""
+        """Try for as long as Kafka, the store or a sink's receiver is out."""
         pauses = backoff()
         while True:
             try:
                 return await attempt()
-            except (BusUnavailableError, StoreUnavailableError) as error:
-                dependency = "kafka" if isinstance(error, BusUnavailableError) else "store"
+            except (BusUnavailableError, StoreUnavailableError, SinkUnavailableError) as error:
+                dependency = next(name for kind, name in DEPENDENCIES.items() if isinstance(error, kind))
                 OUTAGE_WAITS.labels(dependency).inc()
                 log.warning("waiting", dependency=dependency, cause=cause_of(error))
             await self.pause(next(pauses))

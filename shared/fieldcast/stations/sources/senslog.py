@@ -7,9 +7,20 @@ from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
-from pydantic import AwareDatetime, BaseModel, BeforeValidator, HttpUrl, SecretStr, TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    Json,
+    SecretStr,
+    TypeAdapter,
+    ValidationError,
+)
 from pydantic import model_validator as validator
-from pydantic_settings import SettingsConfigDict
+from pydantic_settings import NoDecode, SettingsConfigDict
 
 from fieldcast.environment import Environment
 from fieldcast.errors import FieldcastError, InputError, SourceUnavailableError
@@ -18,12 +29,29 @@ from fieldcast.stations.settings import SensLogSource
 from fieldcast.stations.shapes import OBSERVED
 from fieldcast.stations.sources.delivery import Deliveries, Delivery, Request, feed_unit, fingerprint, pieces
 from fieldcast.tables.headings import squash
-from fieldcast.web import UnreachableError, WebError, fetch
+from fieldcast.variables import VARIABLES
+from fieldcast.web import UnreachableError, WebError, fetch, is_private_channel
 
 T = TypeVar("T")
 TIME_A_REQUEST = timedelta(days=90)
 FAILURES_IN_A_ROW = 3
 """After this many units, the fault is the server's."""
+
+
+def _series_of(name: str) -> tuple[str, str]:
+    variable, _, statistic = name.rpartition("_")
+    return (variable, statistic) if statistic in ("q10", "q90", "raw") else (name, "value")
+
+
+def _distinct_series(sensors: dict[str, int]) -> dict[str, int]:
+    if unknown := [name for name in sensors if _series_of(name)[0] not in VARIABLES]:
+        raise ValueError(f"'{unknown[0]}' is no variable, nor one with _q10, _q90 or _raw")
+    if len(set(sensors.values())) < len(sensors):
+        raise ValueError("each series needs a sensor of its own")
+    return sensors
+
+
+ForecastSensors = Annotated[Json[dict[str, int]], NoDecode, AfterValidator(_distinct_series)]
 
 
 class SensLogSettings(Environment):
@@ -33,10 +61,16 @@ class SensLogSettings(Environment):
 
     url: HttpUrl
     password: SecretStr | None = None
+    forecast_sensors: ForecastSensors = Field("{}", validate_default=True)
+    """Those that the sink writes, by series. They are never read as observations."""
+
+    def sensors(self) -> dict[tuple[str, str], int]:
+        """Return the forecast sensors by variable and statistic."""
+        return {_series_of(name): sensor for name, sensor in self.forecast_sensors.items()}
 
     @validator(mode="after")
     def _password_is_safe(self) -> Self:
-        if self.password and self.url.scheme != "https" and self.url.host not in ("localhost", "127.0.0.1", "[::1]"):
+        if self.password and not is_private_channel(str(self.url)):
             raise ValueError("SensLog takes the password in the address, so URL must start with https://")
         return self
 
@@ -66,15 +100,39 @@ class _Observation(BaseModel):
     value: float | None
 
 
-class _Session:
-    """One poll's requests. It logs in where there is a password, and again when a request is refused."""
+_UNITS, _SENSORS = TypeAdapter(list[_Unit]), TypeAdapter(list[_Sensor])
+_OBSERVATIONS, _VERDICT = TypeAdapter(list[_Observation]), TypeAdapter(bool)
+
+
+def _written(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S%z}"
+
+
+class Session:
+    """A series of requests. It logs in where there is a password, and again when a request is refused."""
 
     def __init__(self, user: str) -> None:
         self.user, self.settings, self.headers = user, SensLogSettings.load(), dict[str, str]()
 
-    def ask(self, kind: type[T], path: str, operation: str, **query: Any) -> list[T]:
+    def units(self) -> list[str]:
+        return [str(unit.unitId) for unit in self._ask(_UNITS, "DataService", "GetUnitsList")]
+
+    def sensors(self, unit: str) -> list[_Sensor]:
+        return self._ask(_SENSORS, "SensorService", "GetSensors", unit_id=unit)
+
+    def observations(self, unit: str, sensor: int, first: datetime, last: datetime) -> list[_Observation]:
+        """Return a sensor's values within two times, inclusive."""
+        # SensLog's bounds are exclusive.
+        bounds = {"from": _written(first - timedelta(seconds=1)), "to": _written(last + timedelta(seconds=1))}
+        return self._ask(_OBSERVATIONS, "SensorService", "GetObservations", unit_id=unit, sensor_id=sensor, **bounds)
+
+    def insert(self, unit: str, sensor: int, time: datetime, value: float) -> bool:
+        """Add a value, and return whether SensLog took it."""
+        reading = {"unit_id": unit, "sensor_id": sensor, "date": _written(time), "value": f"{value:.2f}"}
+        return self._ask(_VERDICT, "FeederServlet", "InsertObservation", **reading)
+
+    def _ask(self, replies: TypeAdapter[T], path: str, operation: str, **query: Any) -> T:
         query |= {"Operation": operation, "user": self.user}
-        replies = TypeAdapter(list[kind])  # type: ignore[valid-type]
         if self.headers or not self.settings.password:
             try:
                 return self._get(replies, path, query)
@@ -110,9 +168,9 @@ class _RefusedError(InputError):
 
 def from_senslog(source: SensLogSource, request: Request) -> Deliveries:
     """Yield the readings of each listed unit since its cursor."""
-    session, failures = _Session(source.user), 0
+    session, failures = Session(source.user), 0
     try:
-        units = [str(unit.unitId) for unit in session.ask(_Unit, "DataService", "GetUnitsList")]
+        units = session.units()
     except WebError as error:
         raise _unavailable(error, f"the units of '{source.user}'") from None
     if not (listed := [unit for unit in units if unit in request.listed]):
@@ -136,10 +194,11 @@ def _unavailable(error: WebError, what: str) -> FieldcastError:
     return SourceUnavailableError(f"SensLog did not deliver {what}: {error}.{hint} The next poll asks again.")
 
 
-def _deliver(session: _Session, source: SensLogSource, request: Request, unit: str) -> Delivery:
+def _deliver(session: Session, source: SensLogSource, request: Request, unit: str) -> Delivery:
     key, settings = f"senslog/{source.user}/{unit}", fingerprint(source)
     first, last = request.span(cursor := request.cursors.get(key), settings)
-    sensors = session.ask(_Sensor, "SensorService", "GetSensors", unit_id=unit)
+    forecasts = session.settings.forecast_sensors.values()
+    sensors = [sensor for sensor in session.sensors(unit) if sensor.sensorId not in forecasts]
     columns = [
         _readings(session, source, unit, variable, sensor, piece)
         for variable, sensor in _by_variable(source, unit, sensors)
@@ -173,18 +232,10 @@ def _phenomenon(sensor: _Sensor) -> str:
 
 
 def _readings(
-    session: _Session, source: SensLogSource, unit: str, variable: str, sensor: _Sensor, span: tuple[datetime, datetime]
+    session: Session, source: SensLogSource, unit: str, variable: str, sensor: _Sensor, span: tuple[datetime, datetime]
 ) -> ColumnRead:
     scale = feed_unit(source, variable, sensor.phenomenon.unit or "", f"SensLog unit {unit}, sensor {sensor.sensorId}")
-    # Both bounds are exclusive.
-    first, last = span[0] - timedelta(seconds=1), span[1] + timedelta(seconds=1)
-    bounds = {
-        "from": f"{first.astimezone(UTC):%Y-%m-%d %H:%M:%S%z}",
-        "to": f"{last.astimezone(UTC):%Y-%m-%d %H:%M:%S%z}",
-    }
-    rows = session.ask(
-        _Observation, "SensorService", "GetObservations", unit_id=unit, sensor_id=sensor.sensorId, **bounds
-    )
+    rows = session.observations(unit, sensor.sensorId, *span)
     times = np.array([row.time.timestamp() for row in rows], np.int64).astype("M8[s]")
     values = np.array([row.value for row in rows], float) * scale.scale + scale.offset
     readings = as_readings(source, variable, pd.Categorical(pd.array([unit] * len(rows), "str")), times, values)
