@@ -7,7 +7,7 @@ x-fieldcast: &fieldcast
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
-  environment:
+  environment: &environment
     FIELDCAST_KAFKA_SERVERS: kafka:19092
     FIELDCAST_KAFKA_TLS: "false"
     FIELDCAST_KAFKA_USERNAME: fieldcast
@@ -18,7 +18,10 @@ x-fieldcast: &fieldcast
     FIELDCAST_S3_ACCESS_KEY: fieldcast
     FIELDCAST_S3_SECRET_KEY: ${FIELDCAST_S3_SECRET_KEY:?run make up}
     FIELDCAST_REGIONS: /regions
-    # Reachable on the stack's own network only: no service publishes a port.
+    FIELDCAST_SENSLOG_URL: ${FIELDCAST_SENSLOG_URL:-}
+    FIELDCAST_SENSLOG_PASSWORD: ${FIELDCAST_SENSLOG_PASSWORD:-}
+    FIELDCAST_SENSLOG_FORECAST_SENSORS: ${FIELDCAST_SENSLOG_FORECAST_SENSORS:-}
+    # Reachable on the stack's own network only: this port is not published.
     FIELDCAST_MONITOR_HOST: 0.0.0.0
     FIELDCAST_MONITOR_PORT: "9410"
 
@@ -89,6 +92,34 @@ services:
   knn-superres: {<<: *service, command: [service, knn-superres]}
   publisher: {<<: *service, command: [service, publisher]}
   trainer: {<<: *service, command: [service, trainer]}
+
+  api:
+    <<: *service
+    command: [serve, --host, 0.0.0.0]
+    ports: ["127.0.0.1:${STACK_API_PORT:-8000}:8000"]
+    volumes: []
+    environment:
+      <<: *environment
+      FIELDCAST_API_TOKEN: ${FIELDCAST_API_TOKEN:?run make up}
+
+  # `make up` starts a sink when .env has its settings.
+  senslog-sink:
+    <<: *service
+    command: [service, senslog-sink]
+    profiles: [senslog-sink]
+    environment:
+      <<: *environment
+      FIELDCAST_SENSLOG_USER: ${FIELDCAST_SENSLOG_USER:-}
+      FIELDCAST_SENSLOG_HORIZON: ${FIELDCAST_SENSLOG_HORIZON:-}
+
+  webhook-sink:
+    <<: *service
+    command: [service, webhook-sink]
+    profiles: [webhook-sink]
+    environment:
+      <<: *environment
+      FIELDCAST_WEBHOOK_URL: ${FIELDCAST_WEBHOOK_URL:-}
+      FIELDCAST_WEBHOOK_SECRET: ${FIELDCAST_WEBHOOK_SECRET:-}
 
 volumes:
   kafka:

@@ -13,6 +13,7 @@ from fieldcast_services.runtime.catalogue import SERVICES
 from infra.processes import LOOPBACK, Process, free_port
 
 FIELDCAST = [Path(sys.executable).with_name("fieldcast")]
+API = "api"
 _client = httpx.Client(timeout=30, trust_env=False)
 
 
@@ -21,7 +22,8 @@ class ServiceProcess(Process):
 
     def __init__(self, program: Sequence[str | Path], name: str, log: Path, variables: Mapping[str, str]) -> None:
         self.name, self.port = name, free_port()
-        super().__init__([*program, "service", name], log, {**variables, "FIELDCAST_MONITOR_PORT": str(self.port)})
+        command = ["serve"] if name == API else ["service", name]
+        super().__init__([*program, *command], log, {**variables, "FIELDCAST_MONITOR_PORT": str(self.port)})
 
     def get(self, path: str) -> httpx.Response | None:
         """Return the answer of a health or metrics endpoint, if there is one."""

@@ -12,7 +12,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Event
 
+from dotenv import dotenv_values
+
 from fieldcast.errors import StoreUnavailableError
+from fieldcast_services.runtime.catalogue import SERVICES, SINKS
+from infra.deployment import API, Deployment
 from infra.install import installed
 from infra.processes import LOOPBACK, free_port, listens, wait_for
 from infra.servers import BUCKET, USER, Kafka, SeaweedFs, write_private
@@ -34,7 +38,7 @@ class Stack:
         if not (self.folder / "regions").exists():
             self._write_demo()
         if docker:
-            self._compose("up", "--build", "--detach")
+            self._compose(self._sinks(), "up", "--build", "--detach")
         elif not self._supervisor():
             self._launch_supervisor()
         print("Waiting for the first forecast", flush=True)
@@ -42,6 +46,7 @@ class Stack:
         wait_for(lambda: self._has_published(docker), "a forecast", seconds=900, every=1)
         print(
             f"Fieldcast is up, and has published a forecast to {variables['FIELDCAST_STORE']}.\n"
+            f"  Map:        http://{LOOPBACK}:{variables['STACK_API_PORT']}/ (its token is in .env)\n"
             f"  Subscribe:  set -a; . {self.env_file}; {sys.executable} {REPOSITORY / 'examples/subscriber.py'}\n"
             f"  Logs:       {'docker compose logs' if docker else self.folder / 'logs'}\n"
             "  Stop:       make down"
@@ -52,15 +57,17 @@ class Stack:
             os.kill(pid, signal.SIGTERM)
             wait_for(lambda: not self._supervisor(), "the stack to stop")
         elif docker and self.env_file.exists():
-            self._compose("down")
+            self._compose(list(SINKS), "down")
 
     def variables(self) -> dict[str, str]:
         """Return the settings with which a program on this machine reaches the stack, made on first use."""
         if not self.env_file.exists():
-            kafka, s3 = (free_port() if listens(port) else port for port in (9092, 8333))
+            kafka, s3, api = (free_port() if listens(port) else port for port in (9092, 8333, 8000))
             made = {
                 "STACK_KAFKA_PORT": kafka,
                 "STACK_S3_PORT": s3,
+                "STACK_API_PORT": api,
+                "FIELDCAST_API_TOKEN": secrets.token_hex(16),
                 "FIELDCAST_KAFKA_SERVERS": f"{LOOPBACK}:{kafka}",
                 "FIELDCAST_KAFKA_TLS": "false",
                 "FIELDCAST_KAFKA_USERNAME": USER,
@@ -71,15 +78,14 @@ class Stack:
                 "FIELDCAST_S3_SECRET_KEY": secrets.token_hex(16),
             }
             write_private(self.env_file, "".join(f"{name}={value}\n" for name, value in made.items()))
-        found = dict(line.split("=", 1) for line in self.env_file.read_text().splitlines() if "=" in line)
-        if "STACK_KAFKA_PORT" not in found:
+        found = {name: value or "" for name, value in dotenv_values(self.env_file).items()}
+        if "STACK_API_PORT" not in found:
             sys.exit(f"{self.env_file} was not written by `make up`, and may name a real deployment; move it aside.")
         return found
 
     def supervise(self) -> None:
         """Run everything as children of this process until SIGTERM, and restart what dies."""
         from fieldcast_services.commands.topics import create_topics
-        from infra.deployment import Deployment
 
         stop, variables = Event(), self.variables()
         signal.signal(signal.SIGTERM, lambda *_: stop.set())
@@ -88,16 +94,20 @@ class Stack:
             Kafka(self.folder / "kafka", variables["FIELDCAST_KAFKA_PASSWORD"], int(variables["STACK_KAFKA_PORT"])),
             SeaweedFs(self.folder / "s3", variables["FIELDCAST_S3_SECRET_KEY"], int(variables["STACK_S3_PORT"])),
         ]
-        services = Deployment(self.folder / "logs", variables | {"FIELDCAST_REGIONS": str(self.folder / "regions")})
+        own = {"FIELDCAST_REGIONS": str(self.folder / "regions"), "FIELDCAST_API_PORT": variables["STACK_API_PORT"]}
+        services = Deployment(self.folder / "logs", variables | own)
         with ExitStack() as started:
             for server in servers:
                 started.callback(server.stop)
                 server.start()
             create_topics()
             started.callback(services.stop)
-            services.start()
+            services.start([*SERVICES, API, *self._sinks()])
             while not stop.wait(2):
                 services.revive()
+
+    def _sinks(self) -> list[str]:
+        return [name for name, sink in SINKS.items() if self.variables().get(sink.switch)]
 
     def _launch_supervisor(self) -> None:
         installed()
@@ -138,9 +148,10 @@ class Stack:
         write_simulated_region(draft / DEMO, name=DEMO, **REGIONS["gfs"])
         draft.rename(self.folder / "regions")
 
-    def _compose(self, *arguments: str) -> None:
+    def _compose(self, profiles: list[str], *arguments: str) -> None:
         files = ["--file", REPOSITORY / "docker-compose.yml", "--env-file", self.env_file]
         environment = os.environ | self.variables() | {"STACK_REGIONS": str(self.folder / "regions")}
+        environment["COMPOSE_PROFILES"] = ",".join(profiles)
         subprocess.run(["docker", "compose", *files, *arguments], env=environment, check=True)
 
 

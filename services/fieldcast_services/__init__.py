@@ -14,9 +14,23 @@ if TYPE_CHECKING:
     from fieldcast_services.commands.models import models
     from fieldcast_services.commands.promote import promote
     from fieldcast_services.commands.run import run
+    from fieldcast_services.commands.serve import serve
     from fieldcast_services.commands.train import train
 
-__all__ = ["backfill", "check", "demo", "evaluate", "forecast", "hindcast", "init", "models", "promote", "run", "train"]
+__all__ = [
+    "backfill",
+    "check",
+    "demo",
+    "evaluate",
+    "forecast",
+    "hindcast",
+    "init",
+    "models",
+    "promote",
+    "run",
+    "serve",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -17,8 +17,8 @@ from tests.services.feeding import Feed
 def test_it_issues_each_run_catches_up_after_a_stop_and_prunes_only_maps(tmp_path):
     feed = Feed(tmp_path / "regions/hills", history=6, days=10)
     (broken := Feed(tmp_path / "regions/broken", days=1)).file.with_name("stations.csv").write_text("nonsense")
-    store, port = open_store(tmp_path / "store"), free_port()
-    command = [*FIELDCAST, "run", tmp_path / "regions", "--store", store.location]
+    store, port, api = open_store(tmp_path / "store"), free_port(), free_port()
+    command = [*FIELDCAST, "run", tmp_path / "regions", "--store", store.location, "--port", str(api)]
     process = Process(command, tmp_path / "run.log", QUICK | {"FIELDCAST_MONITOR_PORT": str(port)})
 
     def wait_for_runs(times):
@@ -32,6 +32,8 @@ def test_it_issues_each_run_catches_up_after_a_stop_and_prunes_only_maps(tmp_pat
         feed.arrive()
         wait_for_runs(feed.arrived[5:])
         assert httpx.get(f"http://{LOOPBACK}:{port}/readyz", trust_env=False).is_success
+        served = lambda: httpx.get(f"http://{LOOPBACK}:{api}/v1/regions/hills/runs", trust_env=False).json()  # noqa: E731
+        process.wait_until(lambda: isinstance(runs := served(), list) and len(runs) == 2, "both runs in the API")
         assert process.stop(signal.SIGINT) == 0
 
         aged = first.model_copy(update={"published_at": first.published_at - timedelta(days=15)})

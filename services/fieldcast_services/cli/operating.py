@@ -15,13 +15,17 @@ letters = Typer(help="List, replay or discard the messages that a service gave u
 commands.add_typer(letters, name="dead-letters")
 
 SERVICE_NAMES = "gfs-ingest, station-feeder, feature-assembler, backbone-inference, knn-superres, publisher, trainer"
+SINK_NAMES = "senslog-sink, webhook-sink"
 REGIONS = Argument(metavar="REGION...", envvar="FIELDCAST_REGIONS", help="Region files, or folders of them.")
 LetterIds = Annotated[list[str] | None, Argument(metavar="[ID...]", help="Default: all.")]
+Host = Annotated[
+    str | None, Option(help="Any but loopback needs FIELDCAST_API_TOKEN or --public.  [default: 127.0.0.1]")
+]
+Port = Annotated[int | None, Option(min=0, max=65535, help="0 takes a free one.  [default: 8000]")]
+Public = Annotated[bool, Option("--public", help="Let anyone read, also where the stations and fields are.")]
 
 
-@commands.command()
-def run(regions: Annotated[list[Path], REGIONS], store: StoreLocation = None) -> None:
-    """Poll, retrain and forecast continuously, in one process."""
+def _stop_on_signal() -> Event:
     stop = Event()
 
     def finish_then_stop(number: int, _: object) -> None:
@@ -31,18 +35,48 @@ def run(regions: Annotated[list[Path], REGIONS], store: StoreLocation = None) ->
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, finish_then_stop)
+    return stop
+
+
+@commands.command()
+def serve(store: StoreLocation = None, host: Host = None, port: Port = None, public: Public = False) -> None:
+    """Serve the map page and the API."""
+    stop = _stop_on_signal()
+
+    from fieldcast_services.commands.serve import serve
+    from fieldcast_services.runtime.logs import start_logging
+    from fieldcast_services.runtime.settings import RuntimeSettings
+
+    def report(address: str) -> None:
+        print(f"The map is at {address} and the API's docs at {address}docs. Ctrl-C stops it.", flush=True)
+
+    start_logging(RuntimeSettings.load().log_level, None if sys.stderr.isatty() else "api")
+    serve(store, host=host, port=port, public=public or None, stop=stop, report=report)
+
+
+@commands.command()
+def run(
+    regions: Annotated[list[Path], REGIONS],
+    store: StoreLocation = None,
+    host: Host = None,
+    port: Port = None,
+    public: Public = False,
+    serve: Annotated[bool, Option(help="The map page and the API.")] = True,
+) -> None:
+    """Poll, retrain, forecast and serve continuously, in one process."""
+    stop = _stop_on_signal()
 
     from fieldcast_services.commands.run import run
     from fieldcast_services.runtime.logs import start_logging
     from fieldcast_services.runtime.settings import RuntimeSettings
 
     start_logging(RuntimeSettings.load().log_level)
-    run(regions, store=store, stop=stop)
+    run(regions, store=store, stop=stop, serve=serve, host=host, port=port, public=public or None)
 
 
 @commands.command()
 def service(
-    name: Annotated[str, Argument(help=f"One of {SERVICE_NAMES}.")],
+    name: Annotated[str, Argument(help=f"One of {SERVICE_NAMES}, {SINK_NAMES}.")],
     regions: Annotated[list[Path] | None, REGIONS] = None,
     store: Annotated[str | None, Option(help="s3://bucket/prefix.  [default: $FIELDCAST_STORE]")] = None,
 ) -> None:

@@ -1,0 +1,1 @@
+"""The HTTP API and the map page. They read published products, and nothing else."""

@@ -1,0 +1,1 @@
+"""`/v1/forecast`, as Open-Meteo has it."""
