@@ -1,6 +1,8 @@
 """`fieldcast demo`: the real pipeline on a simulated region, with no network."""
 
+import shlex
 import shutil
+import sys
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
@@ -14,7 +16,7 @@ from fieldcast_schemas.manifest import Manifest
 from fieldcast_services.commands.forecast import forecast
 
 REGIONS: dict[str, dict[str, Any]] = {
-    "gfs": {"days": 45, "stations": 36, "leads": 36, "cells": 196},
+    "gfs": {"days": 45, "stations": 36, "leads": 36, "cells": 196, "fields": 8},
     "hrrr": {
         "days": 7,
         "stations": 36,
@@ -60,14 +62,24 @@ def demo(
     )
     region = write_simulated_region(folder / "inputs", name="demo", source=source, **settings)
     report("Checking the readings, training, and forecasting the last run")
+    if source == "gfs":
+        # So that the map page has a forecast to score.
+        forecast(region, run=LAST_RUN - timedelta(days=1), store=folder / "store")
     # Its own store, so that made-up history never lands in the one that FIELDCAST_STORE names.
     manifest = forecast(region, output=folder / "forecast", store=folder / "store")
     report(
         f"\nOpen {folder / 'forecast' / 'map.png'}: the raw model beside the corrected map. The weather is SIMULATED.\n"
         "stations.csv and the GeoTIFFs beside it hold every hour, with its 10 % and 90 % bounds.\n"
-        "For a place of your own: fieldcast init --bbox WEST,SOUTH,EAST,NORTH"
+        "For a place of your own: fieldcast init --bbox WEST,SOUTH,EAST,NORTH\n\n"
+        f"To open the map page:\n  {_program()} serve --store {shlex.quote(str(folder / 'store'))}"
     )
     return manifest
+
+
+def _program() -> str:
+    """After `make demo` the program is in an environment that the user's shell has not activated."""
+    program = Path(sys.executable).with_name("fieldcast")
+    return shlex.quote(str(program.relative_to(Path.cwd()) if program.is_relative_to(Path.cwd()) else program))
 
 
 def _claim(folder: Path) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,10 @@ BOX: Box = (-84.41, 36.458, -84.082, 36.722)
 """Square on the ground, and inside the sample."""
 PIXEL_M = 85
 VALLEY_SCALE_M = 1400
+CROPS = ("Apricots", "Vineyard", "Cherries", "Apples")
+PARCEL_SPOTS = 16
+PARCEL = [(-0.005, -0.002), (0.003, -0.0035), (0.005, 0.002), (-0.003, 0.0035), (-0.005, -0.002)]
+"""Its corners, in degrees east and north of its middle."""
 
 
 @dataclass(frozen=True)
@@ -63,3 +68,17 @@ class Landscape:
             },
             index=pd.Index([f"SIM{number:02d}" for number in range(1, count + 1)], name="station"),
         )
+
+    def parcels(self, count: int) -> dict[str, Any]:
+        """Return made-up fields as GeoJSON, spread over the box, and from the deepest hollow to the highest ridge."""
+        spots = self.place_stations(PARCEL_SPOTS, np.random.default_rng(1)).sort_values("hollow", ascending=False)
+        chosen = spots.iloc[np.linspace(0, PARCEL_SPOTS - 1, count).astype(int)]
+        features = [
+            {
+                "type": "Feature",
+                "id": f"{CROPS[number % len(CROPS)]} {number // len(CROPS) + 1}",
+                "geometry": {"type": "Polygon", "coordinates": [np.add(PARCEL, (lon, lat)).round(5).tolist()]},
+            }
+            for number, (lon, lat) in enumerate(zip(chosen["lon"], chosen["lat"], strict=True))
+        ]
+        return {"type": "FeatureCollection", "features": features}

@@ -77,6 +77,7 @@ def write_simulated_region(
     last_run: datetime = LAST_RUN,
     source: str = "gfs",
     backbone: str | None = None,
+    fields: int = 0,
 ) -> Path:
     """Write a simulated region and return its region file. The same arguments give the same files.
 
@@ -93,6 +94,7 @@ def write_simulated_region(
         last_run: On a whole hour. The night after it brings frost to the valleys.
         source: gfs, or hrrr for a Lambert grid and readings under a mesonet's headings.
         backbone: For the region file, in place of the default.
+        fields: How many parcels, from a valley floor up to a ridge. They need a map.
     """
     folder, (grid_around, latency, headings) = Path(folder), SOURCES[source]
     (folder / "grib").mkdir(parents=True, exist_ok=True)
@@ -115,13 +117,16 @@ def write_simulated_region(
 
     grid = grid_around(BOX)
     for run in runs:
-        fields = weather.model_run(state[run:].iloc[1 : leads + 1], grid.lat, grid.lon, drifting)
-        (folder / "grib" / f"simulated.{run:%Y%m%d.t%H}z.grib2").write_bytes(to_grib(fields, grid, run))
+        values = weather.model_run(state[run:].iloc[1 : leads + 1], grid.lat, grid.lon, drifting)
+        (folder / "grib" / f"simulated.{run:%Y%m%d.t%H}z.grib2").write_bytes(to_grib(values, grid, run))
 
     quoted = {"name": json.dumps(name, ensure_ascii=False), "targets": json.dumps(list(targets))}
     text = REGION_FILE.format(zone=TIME_ZONE, source=source, hours=latency / timedelta(hours=1), **quoted)
     if cells:
         text += GRID_SECTION.format(box=list(BOX), resolution=_resolution(cells))
+    if fields:
+        (folder / "fields.geojson").write_text(json.dumps(landscape.parcels(fields)), encoding="utf-8")
+        text += '\n[frost]\nfields = "fields.geojson"\n'
     if backbone:
         text += f'\n[model]\nbackbone = "{backbone}"\n'
     (folder / "region.toml").write_text(text, encoding="utf-8")
