@@ -22,6 +22,9 @@ def handle(message: GridsReady, context: Context) -> list[Message]:
     """Publish, or announce again what an earlier delivery published."""
     store, key = context.store, manifest_key(message)
     manifest = store.find(key, Manifest) or store.record(key, _manifest(message, context))
+    if manifest.picture and manifest.picture.key not in store.children(manifest.picture.key.rpartition("/")[0]):
+        # It was pruned, and the stage before has made the maps again.
+        _picture(store, Pins.load(store, message.inputs), message, manifest.notes)
     return [announcement(store, manifest), *alert_log(store, manifest).sent]
 
 
@@ -33,11 +36,7 @@ def _manifest(message: GridsReady, context: Context) -> Manifest:
     for table in (message.stations, *((message.frost.stations, message.frost.fields) if message.frost else ())):
         if table:
             store.get(table)
-    notes, picture = [TABLE_NOTE] if pins.terrain and not pins.run.gridded else [], None
-    if pins.terrain:
-        captions = [*(each.detail for each in pins.degraded), *notes]
-        drawn = preview(store, pins, load_terrain(store, pins.terrain), message, captions)
-        picture = store.put(f"{stem(message, 'maps')}-map", ".png", drawn)
+    notes = [TABLE_NOTE] if pins.terrain and not pins.run.gridded else []
     return Manifest(
         **key_fields(message),
         published_at=context.now(),
@@ -54,7 +53,7 @@ def _manifest(message: GridsReady, context: Context) -> Manifest:
         inputs=message.inputs,
         stations=message.stations,
         maps=message.maps,
-        picture=picture,
+        picture=_picture(store, pins, message, notes),
         frost=message.frost,
         skill=pins.skill,
         scores=pins.scores,
@@ -64,6 +63,14 @@ def _manifest(message: GridsReady, context: Context) -> Manifest:
         health=_health(store, pins, message),
         observations=pins.observations,
     )
+
+
+def _picture(store: Store, pins: Pins, message: GridsReady, notes: list[str]) -> ObjectRef | None:
+    if pins.terrain is None:
+        return None
+    captions = [*(each.detail for each in pins.degraded), *notes]
+    drawn = preview(store, pins, load_terrain(store, pins.terrain), message, captions)
+    return store.put(f"{stem(message, 'maps')}-map", ".png", drawn)
 
 
 def _health(store: Store, pins: Pins, message: GridsReady) -> ObjectRef | None:
