@@ -1,5 +1,6 @@
 """`fieldcast serve`: the API and the map page."""
 
+import ctypes
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
@@ -12,6 +13,8 @@ from fieldcast_services.api.settings import ApiSettings
 from fieldcast_services.runtime.logs import log
 from fieldcast_services.runtime.monitor import monitoring
 from fieldcast_services.runtime.settings import RuntimeSettings
+
+M_MMAP_THRESHOLD, LARGE_BYTES = -3, 256 * 1024
 
 
 def serve(
@@ -28,6 +31,9 @@ def serve(
     `host`, `port` and `public` override the `FIELDCAST_API_*` variables. `report` is given the page's address.
     """
     settings, runtime = ApiSettings.given(host=host, port=port, public=public), RuntimeSettings.load()
+    # glibc would keep the holes that evicted maps leave, and the process would outgrow its cache's bound.
+    if tune := getattr(ctypes.CDLL(None), "mallopt", None):
+        tune(M_MMAP_THRESHOLD, LARGE_BYTES)
     source, watched = store_at(store), runtime.monitor_port
     checks = {"/healthz": lambda: None, "/readyz": lambda: is_started(source)}
     with serving(source, settings) as address:
