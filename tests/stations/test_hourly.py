@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fieldcast.stations.hourly import flagged_readings, hourly, usable
-from fieldcast.stations.long_table import combine, no_readings
+from fieldcast.stations.hourly import flagged_readings, hourly
+from fieldcast.stations.long_table import combine, no_readings, usable
 from fieldcast.stations.readings import read_local_readings
 from fieldcast.stations.station_list import read_station_list
 from tests.stations.made import START, at, network, region_with, series, write

@@ -15,7 +15,8 @@ from fieldcast.nwp.table import read_forecast_table
 from fieldcast.region import Region
 from fieldcast.stations.health import recent_observations
 from fieldcast.stations.history import stored_readings
-from fieldcast.stations.hourly import LOOKBACK, hourly, usable
+from fieldcast.stations.hourly import LOOKBACK, hourly
+from fieldcast.stations.long_table import usable
 from fieldcast.stations.readings import read_local_readings
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.store.base import Store

@@ -39,7 +39,6 @@ def save_models(region: Region, store: Store, models: Models) -> ModelCard:
     return store.record(card_key(region.name, version), card)
 
 
-@cached(LRUCache(CACHED_VERSIONS), key=lambda store, card: card.version, lock=Lock())
 def load_models(store: Store, card: ModelCard) -> Models:
     """Return a version, ready to forecast."""
     targets = {
@@ -49,8 +48,11 @@ def load_models(store: Store, card: ModelCard) -> Models:
     return Models(card.settings, card.cutoff, targets, card.scores)
 
 
+_serving = cached(LRUCache(CACHED_VERSIONS), key=lambda store, card: card.version, lock=Lock())(load_models)
+
+
 def pinned_model(store: Store, pins: Pins, target: str) -> TargetModel:
     """Return the model of one of a forecast's targets."""
     if pins.model is None:
         return TargetModel.untrained(variable_of(target), pins.region.model)
-    return load_models(store, pins.model).of(target)
+    return _serving(store, pins.model).of(target)

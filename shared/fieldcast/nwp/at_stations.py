@@ -61,10 +61,10 @@ def _rows(region: Region, store: Store, run: StoredRun, places: Places, where: s
     return _table(store.location, key, read)
 
 
-_CACHE: LRUCache[tuple[str, str], pa.Table] = LRUCache(CACHE_BYTES, lambda table: table.nbytes)
+CACHE: LRUCache[tuple[str, str], pa.Table] = LRUCache(CACHE_BYTES, lambda table: table.nbytes)
 
 
-@cached(_CACHE, key=lambda location, key, _: (location, key), lock=Lock())
+@cached(CACHE, key=lambda location, key, _: (location, key), lock=Lock())
 def _table(location: str, key: str, read: Callable[[], bytes]) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(read())).read(use_threads=False).replace_schema_metadata()
 

@@ -19,7 +19,6 @@ from fieldcast.arrays import Floats
 from fieldcast.products.colours import BLANK, ColourScale, colour_scale, hill_shade, label_of, paint
 from fieldcast.products.map_frame import INK, draw_frame, draw_scale_bar
 from fieldcast.region import Region
-from fieldcast.terrain.copernicus import COPERNICUS_CREDIT
 from fieldcast.terrain.ground import Terrain
 from fieldcast.times import as_utc
 from fieldcast.variables import VARIABLES
@@ -76,7 +75,7 @@ def draw_map(
     zoom = min(MAX_PANEL_WIDTH / grid.width, MAX_PANEL_HEIGHT / grid.height)
     width, height = grid.width * zoom, grid.height * zoom
     column = max(width, MIN_COLUMN_WIDTH)
-    credits = [COPERNICUS_CREDIT] if region.grid and not region.grid.dem else []
+    credits = [region.grid.credit] if region.grid and region.grid.credit else []
     lines = [*_wrapped(notes, 2 * column, size=11.5, color=INK), *_wrapped(credits, 2 * column, size=9, color=MUTED)]
     page = Page(column, HEADER + height + LEGEND + NOTE_LINE * len(lines) + 8)
     title, subtitle = _headings(region, variable, init_time, valid_time)

@@ -6,7 +6,6 @@ from fieldcast.products.colours import hill_shade
 from fieldcast.products.geotiff import bands_to_geotiff
 from fieldcast.region import Region
 from fieldcast.store.base import Store
-from fieldcast.terrain.copernicus import COPERNICUS_CREDIT
 from fieldcast.terrain.ground import load_terrain
 from fieldcast_schemas.base import ObjectRef
 from fieldcast_schemas.manifest import Ground
@@ -26,5 +25,5 @@ def _ground(store: Store, region: Region, ref: ObjectRef) -> Ground:
         bbox=[round(edge, 7) for edge in grid.edges()],
         resolution=grid.resolution,
         relief=store.put(f"{region.name}/relief/relief", ".tif", data),
-        credit=None if region.grid and region.grid.dem else COPERNICUS_CREDIT,
+        credit=region.grid.credit if region.grid else None,
     )

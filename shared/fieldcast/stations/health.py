@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from fieldcast.stations.hourly import usable
+from fieldcast.stations.long_table import usable
 
 SHOWN = timedelta(days=3)
 JUDGED = timedelta(days=1)

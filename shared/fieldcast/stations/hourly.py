@@ -56,11 +56,6 @@ def flagged_readings(readings: pd.DataFrame, stations: pd.DataFrame, variables: 
     return _as_table(flagged, names, stations.index).drop(columns="known_at")
 
 
-def usable(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the good and suspect rows."""
-    return table[table["flag"].isin(FLAGS[:2])]
-
-
 def _checker(readings: pd.DataFrame, stations: pd.DataFrame) -> Callable[[str], Hours]:
     network, done = network_of(stations), dict[str, Hours]()
 

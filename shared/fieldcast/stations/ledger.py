@@ -87,9 +87,10 @@ def _to_parquet(tables: Sequence[pa.Table]) -> bytes:
     return data.getvalue()
 
 
-@cached(
-    LRUCache(CACHE_BYTES, getsizeof=lambda table: table.nbytes), lambda store, key: (store.location, key), lock=Lock()
-)
+CACHE: LRUCache[tuple[str, str], pa.Table] = LRUCache(CACHE_BYTES, lambda table: table.nbytes)
+
+
+@cached(CACHE, lambda store, key: (store.location, key), lock=Lock())
 def _read(store: Store, key: str) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(store.read(key)), read_dictionary=_NAMES).read(use_threads=False)
 

@@ -100,3 +100,8 @@ def understood(columns: Iterable[ColumnRead]) -> list[tuple[ReadAs, list[str]]]:
 def microseconds(readings: pd.DataFrame) -> Ints:
     """Return the readings' Unix times, without a copy."""
     return np.asarray(readings["time"].array.asi8)
+
+
+def usable(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the good and suspect rows."""
+    return table[table["flag"].isin(FLAGS[:2])]

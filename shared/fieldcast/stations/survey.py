@@ -8,9 +8,9 @@ import pandas as pd
 
 from fieldcast.region import Region
 from fieldcast.stations.history import gather
-from fieldcast.stations.hourly import hourly, usable
+from fieldcast.stations.hourly import hourly
 from fieldcast.stations.ids import positions
-from fieldcast.stations.long_table import FLAGS, ReadAs, combine, microseconds, understood
+from fieldcast.stations.long_table import FLAGS, ReadAs, combine, microseconds, understood, usable
 from fieldcast.stations.readings import read_source, require_listed_station
 from fieldcast.stations.settings import FileSource
 from fieldcast.stations.sources.delivery import Request

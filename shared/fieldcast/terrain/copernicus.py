@@ -27,10 +27,6 @@ MAX_TILES = 1000
 CONCURRENT_DOWNLOADS = 4
 SEA_M = 0.0
 REMEDY = "To work without it, set `dem` under [grid] to a local elevation raster."
-COPERNICUS_CREDIT = (
-    "Produced using Copernicus WorldDEM-30 or WorldDEM-90 © DLR e.V. 2010-2014 and © Airbus Defence and Space GmbH "
-    "2014-2018 provided under COPERNICUS by the European Union and ESA; all rights reserved."
-)
 
 Tile = tuple[int, int]
 """The latitude and longitude of the south-west corner."""

@@ -15,7 +15,6 @@ from fieldcast.errors import InputError, SourceUnavailableError
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.terrain import relief
-from fieldcast.terrain.copernicus import copernicus_on
 from fieldcast.terrain.dem import describe_extent, heights_on
 from fieldcast.terrain.grid import Grid, grid_for
 from fieldcast.terrain.land_cover import class_shares
@@ -70,6 +69,9 @@ class Terrain:
 
 def build_terrain(settings: GridSettings) -> Terrain:
     """Average the DEM onto the grid, and derive the ground's shape from it."""
+    # Imported here, since the stages that only load a terrain need no HTTP client.
+    from fieldcast.terrain.copernicus import copernicus_on
+
     grid = grid_for(settings)
     near, far = max(1, round(NEAR_M / grid.resolution)), max(2, round(FAR_M / grid.resolution))
     # A valley on the map's edge is known by the ground beyond it.

@@ -15,6 +15,10 @@ MAX_WIDTH_DEGREES = 180
 METRES_PER_DEGREE = 111_320
 
 Box = tuple[float, float, float, float]
+COPERNICUS_CREDIT = (
+    "Produced using Copernicus WorldDEM-30 or WorldDEM-90 © DLR e.V. 2010-2014 and © Airbus Defence and Space GmbH "
+    "2014-2018 provided under COPERNICUS by the European Union and ESA; all rights reserved."
+)
 
 
 def width_degrees(box: Box) -> float:
@@ -67,6 +71,11 @@ class GridSettings(Section):
     dem: RasterPaths = ()
     dem_unit: Literal["m", "ft"] | None = None
     land_cover: RasterPaths = ()
+
+    @property
+    def credit(self) -> str | None:
+        """What must be said wherever the terrain is shown."""
+        return None if self.dem else COPERNICUS_CREDIT
 
     @model_validator(mode="after")
     def _has_a_usable_size(self) -> Self:

@@ -5,7 +5,6 @@ import numpy as np
 from fieldcast.arrays import Floats
 from fieldcast.region import Region
 from fieldcast.store.base import Store
-from fieldcast.terrain.copernicus import copernicus_at, downloads_allowed
 from fieldcast.terrain.dem import heights_at
 from fieldcast.terrain.rasters import fingerprint, raster_files
 from fieldcast_schemas.base import Record
@@ -24,6 +23,8 @@ def station_heights(region: Region, lat: Floats, lon: Floats, store: Store | Non
     key = f"{region.name}/terrain/stations-{fingerprint([], lat.tolist(), lon.tolist())}.json"
     if store and (known := store.find(key, Heights)):
         return np.array(known.metres)
+    from fieldcast.terrain.copernicus import copernicus_at, downloads_allowed
+
     if not downloads_allowed():
         return np.full(len(lat), np.nan)
     heights = Heights(metres=copernicus_at(lat, lon).tolist())

@@ -10,7 +10,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fieldcast.features.history import WINDOW
 from fieldcast.superres.backdrop import TABLE_NOTE
-from fieldcast.terrain.copernicus import COPERNICUS_CREDIT
 from fieldcast.verify.breakdowns import NEAR
 from fieldcast.verify.maps import STATIONS
 from fieldcast.verify.metrics import TRACE_MM
@@ -44,7 +43,7 @@ def render(study: Study, csv_files: Mapping[str, bytes]) -> str:
             "window_days": WINDOW.days,
             "stations": STATIONS,
             "table_note": TABLE_NOTE,
-            "dem_credit": COPERNICUS_CREDIT if region.grid and not region.grid.dem else "",
+            "dem_credit": (region.grid and region.grid.credit) or "",
         },
     )
 
