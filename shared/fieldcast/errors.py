@@ -17,6 +17,10 @@ class StoreUnavailableError(FieldcastError):
     """The store cannot be reached or written; it may later."""
 
 
+class StoreRefusedError(StoreUnavailableError):
+    """The S3 service answers, and has no such bucket or denies access to it."""
+
+
 class MissingObjectError(FieldcastError):
     """The store answers, and has no such object."""
 

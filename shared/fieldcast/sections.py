@@ -10,6 +10,7 @@ from zoneinfo import available_timezones
 import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
+from fieldcast.bucket_files import in_bucket
 from fieldcast.variables import VARIABLES
 
 
@@ -49,7 +50,7 @@ def _beside_region_file(path: Path, info: ValidationInfo) -> Path:
     if min(str(path)) < " ":
         raise ValueError(f"TOML has read a backslash in {str(path)!r} as an escape; write it with forward slashes")
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    return path if in_bucket(path) else folder / path.expanduser()
 
 
 def _duration(given: Any) -> Any:

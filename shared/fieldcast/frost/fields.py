@@ -9,6 +9,7 @@ from rasterio.features import rasterize
 from rasterio.transform import Affine
 
 from fieldcast.arrays import Ints
+from fieldcast.bucket_files import on_disk
 from fieldcast.errors import InputError
 from fieldcast.region import Region
 from fieldcast.store.base import Store
@@ -64,7 +65,7 @@ def stored_fields(region: Region, store: Store, terrain: ObjectRef | None) -> Ob
 
 def read_fields(path: Path, terrain: Terrain) -> Fields:
     """Return the fields of a GeoJSON file, each with a name of its own and some ground on the map."""
-    if path.stat().st_size > MAX_FILE_BYTES:
+    if (path := on_disk(path)).stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes; simplify the outlines.")
     try:
         given = _FILE.validate_json(decoded(path.read_bytes()))

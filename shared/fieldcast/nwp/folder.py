@@ -9,6 +9,7 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import NamedTuple
 
+from fieldcast.bucket_files import on_disk
 from fieldcast.errors import InputError
 from fieldcast.nwp.messages import MAX_PREAMBLE_BYTES, START, BadGribError, Buffer, Field, Label, fields_at, scan
 
@@ -28,7 +29,7 @@ class File(NamedTuple):
 
 def files_in(path: Path) -> list[File]:
     """Return a file, or all below a folder except the hidden ones."""
-    if not path.exists():
+    if not (path := on_disk(path)).exists():
         raise InputError(
             f"[forecast] path names {path}, which does not exist; mend it, or remove it to use the archive."
         )

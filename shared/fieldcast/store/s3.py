@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from minio.error import MinioException, S3Error
 from urllib3.exceptions import HTTPError
 
-from fieldcast.errors import InputError, MissingObjectError, StoreUnavailableError
+from fieldcast.errors import InputError, MissingObjectError, StoreRefusedError, StoreUnavailableError
 from fieldcast.store.base import Store
 from fieldcast.store.connection import S3Settings
 
@@ -57,20 +58,32 @@ class S3Store(Store):
             self.client.remove_object(self.bucket, name)
 
     def keys(self, folder: str) -> list[str]:
-        return list(self.versions(folder))
+        return list(self.versions(_inside(folder)))
 
     def children(self, folder: str) -> list[str]:
-        return list(self._list(folder, recursive=False))
+        return list(self._list(_inside(folder), recursive=False))
 
-    def versions(self, folder: str) -> dict[str, str]:
-        """Return the ETag of every key below a folder, for users' files, which do change."""
-        return {key: etag for key, etag in self._list(folder, recursive=True).items() if not key.endswith("/")}
+    def versions(self, start: str) -> dict[str, str]:
+        """Return the ETag of every key that starts so, for users' files, which do change."""
+        return {key: etag for key, etag in self._list(start, recursive=True).items() if not key.endswith("/")}
 
-    def _list(self, folder: str, *, recursive: bool) -> dict[str, str]:
-        with self._access(f"{folder.removesuffix('/')}/" if folder else "") as prefix:
+    def download(self, key: str, file: Path) -> None:
+        """Write an object to a file, without holding it in memory."""
+        with file.open("wb") as copy:
+            for block in self._blocks(key):
+                copy.write(block)
+
+    def _blocks(self, key: str) -> Iterator[bytes]:
+        with self._access(key) as name, self.client.get_object(self.bucket, name) as response:
+            yield from response.stream(2**20)
+
+    def _list(self, start: str, *, recursive: bool) -> dict[str, str]:
+        with self._access(start) as prefix:
             listing = self.client.list_objects(self.bucket, prefix, recursive)
             etags = {str(found.object_name): str(found.etag) for found in listing}
-        return {name.removeprefix(self.prefix): etags[name] for name in sorted(etags) if name != prefix}
+        # Some tools mark a folder with an empty object of its name.
+        names = [name for name in sorted(etags) if not (name == prefix and name.endswith("/"))]
+        return {name.removeprefix(self.prefix): etags[name] for name in names}
 
     @contextmanager
     def _access(self, key: str) -> Iterator[str]:
@@ -80,11 +93,16 @@ class S3Store(Store):
         except S3Error as error:
             if error.code == "NoSuchKey":
                 raise MissingObjectError(f"{key} is not in {self.location}.") from None
-            raise self._unavailable(f"{error.code} for '{key}'", REMEDIES.get(str(error.code))) from None
+            kind = StoreRefusedError if error.code in ("NoSuchBucket", "AccessDenied") else StoreUnavailableError
+            raise kind(self._fault(f"{error.code} for '{key}'", REMEDIES.get(str(error.code)))) from None
         except (MinioException, HTTPError, OSError, ValueError) as error:
             # The error's own text may hold an address with an identity token in it.
-            raise self._unavailable(type(getattr(error, "reason", None) or error).__name__) from None
+            raise StoreUnavailableError(self._fault(type(getattr(error, "reason", None) or error).__name__)) from None
 
-    def _unavailable(self, cause: str, remedy: str | None = None) -> StoreUnavailableError:
+    def _fault(self, cause: str, remedy: str | None = None) -> str:
         remedy = remedy or "check that it runs, and the FIELDCAST_S3_* settings"
-        return StoreUnavailableError(f"Cannot use {self.location} at {self.settings.endpoint}: {cause}; {remedy}.")
+        return f"Cannot use {self.location} at {self.settings.endpoint}: {cause}; {remedy}."
+
+
+def _inside(folder: str) -> str:
+    return f"{folder.removesuffix('/')}/" if folder else ""

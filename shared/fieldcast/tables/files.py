@@ -14,6 +14,7 @@ from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 
+from fieldcast.bucket_files import on_disk
 from fieldcast.errors import InputError
 
 MAX_FILE_BYTES = 4 * 2**30
@@ -46,7 +47,7 @@ def is_side_file(name: str) -> bool:
 
 def matching(pattern: Path) -> list[Path]:
     """Return the file, the files in the folder, or those that the glob matches, by name."""
-    if pattern.is_file():
+    if (pattern := on_disk(pattern)).is_file():
         return [pattern]
     # The part that exists is literal, whatever brackets its name holds.
     root = next(folder for folder in (pattern, *pattern.parents) if folder.is_dir())

@@ -19,6 +19,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from fieldcast.arrays import Floats
+from fieldcast.bucket_files import on_disk
 from fieldcast.errors import InputError
 from fieldcast.terrain.grid import Grid
 
@@ -57,7 +58,7 @@ class Piece:
 def raster_files(paths: Sequence[Path], key: str) -> list[Path]:
     """Return the files that the `[grid]` key names: each path is a file, a folder of tiles or a glob."""
     files: list[Path] = []
-    for path in paths:
+    for path in map(on_disk, paths):
         if path.is_file():
             found = [path]
         elif path.is_dir():

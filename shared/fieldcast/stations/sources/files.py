@@ -1,14 +1,13 @@
 """Tables in a folder or a bucket. Only files that changed are read."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
-from fnmatch import fnmatchcase
 from functools import partial
 
 import pandas as pd
 
+from fieldcast.bucket_files import objects_at
 from fieldcast.errors import InputError, MissingObjectError
 from fieldcast.stations.observations import read_observations
 from fieldcast.stations.settings import BucketSource, FileSource, TableSource
@@ -30,22 +29,13 @@ def from_folder(source: FileSource, request: Request) -> Deliveries:
 
 def from_bucket(source: BucketSource, request: Request) -> Deliveries:
     """Yield the objects that are new or changed."""
-    from fieldcast.store.s3 import S3Store
-
-    name, _, pattern = source.path.removeprefix("s3://").partition("/")
-    bucket, literal = S3Store(f"s3://{name}"), re.split(r"[*?\[]", pattern)[0]
+    bucket, versions = objects_at(source.path)
 
     def read(key: str) -> File:
-        return File(f"s3://{name}/{key}", bucket.read(key))
+        return File(f"{bucket.location}/{key}", bucket.read(key))
 
-    versions = bucket.versions(pattern) if literal == pattern else {}
-    if not versions:
-        beside = bucket.versions(literal.rpartition("/")[0])
-        versions = {key: tag for key, tag in beside.items() if fnmatchcase(key, pattern)}
-    files = {f"s3://{name}/{key}": (tag, partial(read, key)) for key, tag in versions.items() if not is_side_file(key)}
-    if not files:
-        raise InputError(f"No object matches {source.path}; mend `path`.")
-    return _changed(source, request, dict(sorted(files.items())))
+    keys = [key for key in versions if not is_side_file(key)]
+    return _changed(source, request, {f"{bucket.location}/{key}": (versions[key], partial(read, key)) for key in keys})
 
 
 def _changed(source: TableSource, request: Request, files: Mapping[str, tuple[str, Callable[[], File]]]) -> Deliveries:
