@@ -31,7 +31,7 @@ def objects_at(location: str) -> tuple["S3Store", dict[str, str]]:
     name, _, pattern = location.removeprefix("s3://").partition("/")
     bucket, pattern = S3Store(f"s3://{name}"), pattern.removesuffix("/")
     with _permitted():
-        listed = bucket.versions(re.split(r"[*?\[]", pattern)[0])
+        listed = bucket.versions(_literal_start(pattern))
     # As in a folder, **/ also stands for no folder at all.
     globs = pattern, pattern.replace("**/", ""), f"{pattern}/*" if pattern else "*"
     found = {key: tag for key, tag in listed.items() if key == pattern or any(fnmatchcase(key, one) for one in globs)}
@@ -58,12 +58,17 @@ def on_disk(path: Path) -> Path:
     return folder.joinpath(*path.parts[2:])
 
 
+def _literal_start(pattern: str) -> str:
+    return re.split(r"[*?\[]", pattern)[0]
+
+
 def _sidecars(bucket: "S3Store", path: Path, objects: dict[str, str]) -> dict[str, str]:
     if not path.suffix:
         return {}
     stems = {key.removesuffix(PurePath(key).suffix) for key in objects}
     wanted = {name + suffix for name in (*stems, *objects) for suffix in SIDECARS}
-    return {key: tag for key, tag in bucket.versions(os.path.commonprefix([*stems])).items() if key in wanted}
+    beside = bucket.versions(_literal_start("/".join(path.with_suffix("").parts[2:])))
+    return {key: tag for key, tag in beside.items() if key in wanted}
 
 
 def _copy(bucket: "S3Store", key: str, tag: str, folder: Path) -> None:

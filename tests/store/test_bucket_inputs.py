@@ -26,7 +26,7 @@ def cache(s3_server, tmp_path, monkeypatch):
 
 @pytest.fixture
 def local(tmp_path):
-    return write_simulated_region(tmp_path / "local", days=3)
+    return write_simulated_region(tmp_path / "local", days=1, leads=3)
 
 
 def edited(file, key, value):
