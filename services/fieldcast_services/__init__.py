@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from fieldcast_services.commands.backfill import backfill
     from fieldcast_services.commands.check import check
     from fieldcast_services.commands.demo import demo
+    from fieldcast_services.commands.doctor import doctor
     from fieldcast_services.commands.evaluate import evaluate
     from fieldcast_services.commands.forecast import forecast
     from fieldcast_services.commands.hindcast import hindcast
@@ -15,12 +16,14 @@ if TYPE_CHECKING:
     from fieldcast_services.commands.promote import promote
     from fieldcast_services.commands.run import run
     from fieldcast_services.commands.serve import serve
+    from fieldcast_services.commands.status import status
     from fieldcast_services.commands.train import train
 
 __all__ = [
     "backfill",
     "check",
     "demo",
+    "doctor",
     "evaluate",
     "forecast",
     "hindcast",
@@ -29,6 +32,7 @@ __all__ = [
     "promote",
     "run",
     "serve",
+    "status",
     "train",
 ]
 

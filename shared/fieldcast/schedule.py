@@ -1,6 +1,8 @@
 """What a region should issue now. The answer comes from the clock and the store, so a restart changes nothing."""
 
 from datetime import datetime, timedelta
+from itertools import pairwise
+from statistics import median_high
 from zoneinfo import ZoneInfo
 
 from fieldcast.manifests import published
@@ -47,6 +49,16 @@ def due(
         for init_time, issue_time in issues
         if (init_time, issue_time) not in done
     ]
+
+
+def next_issue(region: Region, store: Store, run: datetime) -> datetime:
+    """Return when the run after this one should be issued. A region's own files are expected at last week's pace."""
+    if region.forecast.path is None:
+        until = region.forecast.issue_time(run) + NEWEST_RUN_WITHIN
+        return region.forecast.issue_time(available_runs(region, until, run + timedelta(hours=1))[0])
+    runs = sorted({key.init_time for key in published(store, region.name, run - timedelta(days=7), run)})
+    pace = median_high([later - earlier for earlier, later in pairwise(runs)] or [timedelta(days=1)])
+    return region.forecast.issue_time(run + pace)
 
 
 def awaits_poll(region: Region, store: Store, issue_time: datetime) -> bool:

@@ -30,7 +30,7 @@ def move_to_bucket(region, location, new_file):
     bucket = S3Store(location)
     for file in filter(lambda path: path.is_file(), region.parent.rglob("*")):
         bucket.create(file.relative_to(region.parent).as_posix(), file.read_bytes())
-    new_file.write_text(re.sub(r'(?m)^(path|dem|fields) = "', rf'\g<0>{location}/', region.read_text()))
+    new_file.write_text(re.sub(r'(?m)^(path|dem|fields) = "', rf"\g<0>{location}/", region.read_text()))
     return new_file
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from importlib import import_module
 
 import pytest
 import rasterio.shutil
@@ -21,12 +22,14 @@ from tests.standin import refusing_url
 
 @pytest.fixture(autouse=True)
 def cache(s3_server, tmp_path, monkeypatch):
+    # Now, since it would spend ten seconds on filling a new cache with its fonts.
+    import_module("matplotlib.font_manager")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
 @pytest.fixture
 def local(tmp_path):
-    return write_simulated_region(tmp_path / "local", days=1, leads=3)
+    return write_simulated_region(tmp_path / "local", days=1)
 
 
 def edited(file, key, value):

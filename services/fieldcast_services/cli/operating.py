@@ -25,7 +25,7 @@ Port = Annotated[int | None, Option(min=0, max=65535, help="0 takes a free one. 
 Public = Annotated[bool, Option("--public", help="Let anyone read, also where the stations and fields are.")]
 
 
-def _stop_on_signal() -> Event:
+def stop_on_signal() -> Event:
     stop = Event()
 
     def finish_then_stop(number: int, _: object) -> None:
@@ -41,7 +41,7 @@ def _stop_on_signal() -> Event:
 @commands.command()
 def serve(store: StoreLocation = None, host: Host = None, port: Port = None, public: Public = False) -> None:
     """Serve the map page and the API."""
-    stop = _stop_on_signal()
+    stop = stop_on_signal()
 
     from fieldcast_services.commands.serve import serve
     from fieldcast_services.runtime.logs import start_logging
@@ -64,7 +64,7 @@ def run(
     serve: Annotated[bool, Option(help="The map page and the API.")] = True,
 ) -> None:
     """Poll, retrain, forecast and serve continuously, in one process."""
-    stop = _stop_on_signal()
+    stop = stop_on_signal()
 
     from fieldcast_services.commands.run import run
     from fieldcast_services.runtime.logs import start_logging

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
-from aiokafka import ConsumerRecord
+from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 from faststream.kafka import KafkaBroker, Topic
 from faststream.kafka.message import FAKE_CONSUMER, KafkaMessage
@@ -70,6 +70,15 @@ class Bus:
     def named(self, name: str) -> str:
         """Return a topic's or a group's name in this deployment."""
         return self.settings.prefix + name
+
+    def group(self, service: str) -> str:
+        """Return a service's consumer group."""
+        return self.named(f"fieldcast.{service}")
+
+    async def partitions(self, topic: str) -> list[TopicPartition]:
+        """Return a topic's partitions."""
+        (described,) = await self.admin.describe_topics([self.named(topic)])
+        return [TopicPartition(self.named(topic), found["partition"]) for found in described["partitions"]]
 
     def subscriber(self, topic: str, **options: Any) -> Any:
         """Return a FastStream subscriber that neither creates its topic nor replies."""

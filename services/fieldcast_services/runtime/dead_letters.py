@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from hashlib import sha256
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord
 from pydantic import ValidationError
 
 from fieldcast_schemas.messages import DeadLetter
@@ -57,8 +57,7 @@ async def pending(bus: Bus) -> list[DeadLetter]:
 
 async def records(bus: Bus, topic: str) -> list[ConsumerRecord]:
     """Return all that a topic now holds."""
-    (described,) = await bus.admin.describe_topics([bus.named(topic)])
-    partitions = [TopicPartition(bus.named(topic), found["partition"]) for found in described["partitions"]]
+    partitions = await bus.partitions(topic)
     found: list[ConsumerRecord] = []
     async with AIOKafkaConsumer(**bus.settings.client_options(), auto_offset_reset="earliest") as consumer:
         consumer.assign(partitions)

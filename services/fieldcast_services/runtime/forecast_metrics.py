@@ -21,7 +21,7 @@ SKILL = {
 _shown: dict[str, tuple[datetime, datetime]] = {}
 
 
-def expose(message: Message) -> None:
+def expose(message: Message | Manifest) -> None:
     """Show a message if it is a forecast, and no older than the last one shown for its region."""
     if not isinstance(message, Manifest):
         return

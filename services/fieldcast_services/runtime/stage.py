@@ -45,7 +45,7 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
     ) -> None:
         self.name, self.kind, self.handle, self.hold = name, kind, handle, hold
         self.context, self.bus, self.worker = context, bus, worker
-        self.group = bus.named(f"fieldcast.{name}")
+        self.group = bus.group(name)
         self.busy = asyncio.Lock()
         self._last_claims: dict[int, Claim] = {}
         session_ms = int(worker.settings.session_timeout.total_seconds() * 1000)

@@ -23,6 +23,15 @@ Feed = Callable[[Ints], Batch]
 """Makes a network's inputs for some rows, by the names of its arguments."""
 
 
+def onnx_wants_gpu() -> bool:
+    """Import onnxruntime with its telemetry off, and return whether it is to use a GPU."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    absence = "onnxruntime has no GPU; install onnxruntime-gpu in its place"
+    return wants_gpu(CUDA in onnxruntime.get_available_providers(), absence)
+
+
 @dataclass(frozen=True)
 class Graph:
     """Its session opens on first use, so a service that only loads the model pays nothing."""
@@ -42,14 +51,12 @@ class Graph:
 
     @cached_property
     def _session(self) -> Any:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        gpu = onnx_wants_gpu()
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         # The layers are too small to share among threads, so whole batches run side by side.
         options.intra_op_num_threads = 1
-        absence = "onnxruntime has no GPU; install onnxruntime-gpu in its place"
-        gpu = wants_gpu(CUDA in onnxruntime.get_available_providers(), absence)
         session = onnxruntime.InferenceSession(self.onnx, options, [(CUDA, {"use_tf32": 0}), CPU] if gpu else [CPU])
         # Where the GPU does not start, onnxruntime carries on without it.
         wants_gpu(CUDA in session.get_providers(), "onnxruntime could not start the GPU; check the driver")

@@ -8,3 +8,4 @@ BACKBONES = {
     "tabpfn": "fieldcast.backbones.tabpfn:TabPfn",
     "lstm": "fieldcast.backbones.lstm:Lstm",
 }
+TRAINING_EXTRAS = {"transformer": "torch", "bayesnf": "torch", "tabpfn": "tabpfn", "lstm": "torch"}

@@ -93,10 +93,11 @@ class Store(ABC):
         months = (month for year in self.children(f"{region}/{kind}") if spans(year) for month in self.children(year))
         return [key for month in months if spans(month) for key in self.keys(month) if spans(key)]
 
-    def last_key(self, folder: str) -> str | None:
+    def last_key(self, folder: str, *, suffix: str = "") -> str | None:
         """Return the greatest key below a folder, without listing all of them."""
         for child in reversed(self.children(folder)):
-            if key := self.last_key(child) if child.endswith("/") else child:
+            key = self.last_key(child, suffix=suffix) if child.endswith("/") else child
+            if key and key.endswith(suffix):
                 return key
         return None
 

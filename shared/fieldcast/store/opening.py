@@ -59,10 +59,15 @@ def store_at(location: str | Path | Store | None) -> Store:
 
 def _start(store: Store) -> StoreFormat:
     started = store.record(FORMAT_KEY, StoreFormat(format_version=FORMAT_VERSION))
-    if store.create(FORMAT_KEY, started.model_dump_json().encode()):
-        store.delete(FORMAT_KEY)
+    require_conditional_writes(store, FORMAT_KEY, started.model_dump_json().encode())
+    return started
+
+
+def require_conditional_writes(store: Store, key: str, data: bytes) -> None:
+    """Write an object that is there already. A store that takes it is refused, and loses the object."""
+    if store.create(key, data):
+        store.delete(key)
         raise InputError(
             f"{store.location} ignores If-None-Match on writes, so two workers could publish different forecasts "
             "under one name; use an S3 service that has conditional writes."
         )
-    return started
