@@ -1,0 +1,9 @@
+# Needs the Secret `webhook`.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+
+resources:
+  - deployment.yaml
+
+components:
+  - ../../base/pod
