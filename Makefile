@@ -4,7 +4,7 @@ RUN := $(UV) run --locked
 # Where Python may not write its caches, each process would otherwise compile the libraries again.
 export UV_COMPILE_BYTECODE := 1
 
-.PHONY: demo test test-faults lint bench schemas up down
+.PHONY: demo test test-faults lint bench check-deploy schemas up down
 
 $(UV):
 	python3 -m venv .tools
@@ -28,6 +28,10 @@ lint: $(UV)
 
 bench: $(UV)
 	$(RUN) --group bench python -m benchmarks $(ONLY)
+
+# The manifests, the compose file, the image and the alerts. docs/deploying.md says what it needs.
+check-deploy: $(UV)
+	$(RUN) --group deploy python -m infra.checks $(if $(BASE),--base $(BASE)) $(if $(ONLY),--only '$(ONLY)')
 
 schemas: $(UV)
 	$(RUN) python -m fieldcast_schemas.documents schemas
