@@ -45,7 +45,7 @@ SEARCH = r":(?:TMP|DPT):2 m above|:[UV]GRD:10 m above|:(?:APCP|DSWRF):surface|:T
 
 
 def measure():
-    files, needed = _archive()
+    files, needed = full_size_archive()
     with StandIn(files, latency_s=LATENCY_S) as host:
         ours = [in_fresh_process(_fieldcast, host.url) for _ in range(3)]
         moved = host.bytes_sent / len(ours)
@@ -71,7 +71,7 @@ def measure():
     ]
 
 
-def _archive():
+def full_size_archive():
     real = list(messages_of((real_data() / "samples/gfs/gfs_sample.grib2").read_bytes()))[1][1]
     handles = {field: _packed(real, *field[:4]) for field in set(FIELDS)}
     tiny = message("VIS", 0, 1)

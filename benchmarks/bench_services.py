@@ -35,7 +35,7 @@ def measure():
 
 
 @contextmanager
-def _deployed(folder, variables):
+def deployed(folder, variables):
     own = {
         "FIELDCAST_KAFKA_PREFIX": f"{folder.name}.",
         "FIELDCAST_STORE": f"s3://{BUCKET}/{folder.name}",
@@ -62,7 +62,7 @@ def _overhead(folder, variables):
 
     alone.launch()
     try:
-        with _deployed(folder, variables) as services:
+        with deployed(folder, variables) as services:
 
             def times_on_the_bus():
                 return [event["timestamp"] for event in services["publisher"].events("done")]
@@ -94,7 +94,7 @@ def _memory(folder, variables):
     feeds = [Feed(folder / f"regions/r{n}", days=DAYS, runs_per_day=4, seed=n) for n in range(REGIONS)]
     for feed in feeds:
         feed.file.with_name("grib").rename(feed.file.with_name("later"))
-    with _deployed(folder, variables | {"FIELDCAST_ISSUE_FROM": "2000-01-01"}) as services:
+    with deployed(folder, variables | {"FIELDCAST_ISSUE_FROM": "2000-01-01"}) as services:
         idle, samples = _idle_rows("after the start", services, bound=250), []
         for feed in feeds:
             feed.file.with_name("later").rename(feed.file.with_name("grib"))
@@ -102,9 +102,9 @@ def _memory(folder, variables):
             for feed in feeds:
                 for _ in range(BATCH - len(feed.arrived) % BATCH):
                     feed.arrive()
-            _wait_for_runs(services, sum(len(feed.arrived) for feed in feeds))
+            wait_for_runs(services, sum(len(feed.arrived) for feed in feeds))
             time.sleep(1)
-            samples.append(_megabytes(services, "VmRSS"))
+            samples.append(megabytes(services, "VmRSS"))
         idle += _idle_rows("after 200 runs", services)
     halfway, end = samples[len(samples) // 2 - 1], samples[-1]
     name = max(end, key=lambda name: end[name] / halfway[name])
@@ -112,14 +112,14 @@ def _memory(folder, variables):
     return [*idle, Row("Largest growth of a service from run 100 to run 200", growth, "%", at_most=5, detail=detail)]
 
 
-def _wait_for_runs(services, count):
+def wait_for_runs(services, count):
     publisher = services["publisher"]
     publisher.wait_until(lambda: len(publisher.events("done")) >= count, f"forecast {count}")
 
 
 def _idle_rows(when, services, bound=None):
     time.sleep(2)
-    resident, own = _megabytes(services, "VmRSS"), _megabytes(services, "RssAnon")
+    resident, own = megabytes(services, "VmRSS"), megabytes(services, "RssAnon")
     return [
         Row(f"Largest idle service {when}, {kind}", max(sizes.values()), "MB", at_most=limit, detail=_listed(sizes))
         for kind, sizes, limit in (("resident", resident, bound), ("without shared libraries", own, 250))
@@ -130,6 +130,6 @@ def _listed(sizes):
     return ", ".join(f"{name.rpartition('-')[2]} {size:.0f}" for name, size in sizes.items())
 
 
-def _megabytes(services, field):
+def megabytes(services, field):
     status = {replica.name: Path(f"/proc/{replica.child.pid}/status").read_text() for replica in services.replicas}
     return {name: int(re.search(rf"{field}:\s*(\d+)", text)[1]) * 1024 / 1e6 for name, text in status.items()}
