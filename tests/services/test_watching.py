@@ -182,3 +182,5 @@ def test_what_waits_in_kafka_shows_while_no_worker_runs(kafka, trained, tmp_path
     assert 'station_poll_timestamp_seconds{region="test"}' not in shown
     assert re.search(r"publisher +2 +1\n", said("status", file, "--store", store)[1])
     assert faults(said("doctor", "--store", store)[1]).keys() == {"warn  kafka"}
+    monkeypatch.chdir(tmp_path)
+    assert "set FIELDCAST_STORE" in faults(said("doctor")[1])["FAIL  kafka"]

@@ -25,7 +25,7 @@ def doctor(
 
     yield finding("variables", variables)
     yield (stored := finding("store", lambda: platform.store_access(open_store(store))))
-    yield finding("kafka", platform.kafka)
+    yield finding("kafka", partial(platform.kafka, store))
     yield finding("device", platform.device)
     yield finding("regions", region_files)
     for name, region in served.items():

@@ -1,7 +1,6 @@
 """`fieldcast service`: one stage as a process of its own."""
 
 import asyncio
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from fieldcast_services.runtime.catalogue import SERVICES, SINKS
 from fieldcast_services.runtime.kafka import KafkaService
 from fieldcast_services.runtime.logs import start_logging
 from fieldcast_services.runtime.regions import load_regions
-from fieldcast_services.runtime.settings import RuntimeSettings
+from fieldcast_services.runtime.settings import RuntimeSettings, shared_location
 
 
 def service(name: str, regions: Sequence[str | Path | Region] = (), *, store: str | Path | None = None) -> None:
@@ -20,9 +19,7 @@ def service(name: str, regions: Sequence[str | Path | Region] = (), *, store: st
     if name not in (known := {**SERVICES, **SINKS}):
         raise InputError(f"There is no service '{name}'; {suggestion(name, list(known))}")
     chosen, settings = known[name], RuntimeSettings.load()
-    # The usual default, a folder here, would give each service a store of its own.
-    if not (location := store or os.environ.get("FIELDCAST_STORE")):
-        raise InputError("Services share one store: set FIELDCAST_STORE or --store, like s3://bucket/prefix.")
+    location = shared_location(store)
     if chosen.needs_regions and not regions:
         raise InputError(f"{name} needs the regions: name their files or a folder of them, or set FIELDCAST_REGIONS.")
     served = load_regions(regions) if chosen.needs_regions else {}
@@ -30,6 +27,6 @@ def service(name: str, regions: Sequence[str | Path | Region] = (), *, store: st
     handle = chosen.load()
 
     async def serve() -> None:
-        await KafkaService(name, chosen, served, settings).serve(handle, str(location))
+        await KafkaService(name, chosen, served, settings).serve(handle, location)
 
     asyncio.run(serve())

@@ -8,6 +8,7 @@ from fieldcast.errors import InputError
 from fieldcast.store.base import Store
 from fieldcast.store.opening import require_conditional_writes
 from fieldcast_services.diagnosis.findings import ConcernError
+from fieldcast_services.runtime.settings import shared_location
 
 
 def store_access(store: Store) -> str:
@@ -23,12 +24,13 @@ def store_access(store: Store) -> str:
     return f"{store.location} can be written, read, listed and deleted from"
 
 
-def kafka() -> str:
-    """It must take the login, and have the topics."""
+def kafka(location: object) -> str:
+    """It must take the login, and have the topics. Its services must have been given a store."""
     if not any(name.startswith("FIELDCAST_KAFKA_") and value for name, value in os.environ.items()):
         return "not set up, which suits `fieldcast run`; the services need FIELDCAST_KAFKA_SERVERS"
     from fieldcast_services.runtime.backlog import backlogs
 
+    shared_location(location)
     found = backlogs().values()
     if letters := sum(each.dead_letters for each in found):
         raise ConcernError(f"Dead letters: {letters:,}; see `fieldcast dead-letters list`.")

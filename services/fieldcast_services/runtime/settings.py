@@ -1,11 +1,13 @@
 """How the services and `fieldcast run` keep time, and where they are watched."""
 
+import os
 from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from fieldcast.environment import Environment
+from fieldcast.errors import InputError
 from fieldcast.sections import Duration
 from fieldcast.times import as_utc
 from fieldcast_schemas.topics import RETENTION
@@ -38,3 +40,10 @@ class RuntimeSettings(Environment):
     monitor_host: str = "127.0.0.1"
     monitor_port: int | None = Field(default=None, ge=1, le=65535)
     log_level: Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = "INFO"
+
+
+def shared_location(store: object) -> str:
+    """Return the services' store. The usual default, a folder here, would give each service one of its own."""
+    if not (location := store or os.environ.get("FIELDCAST_STORE")):
+        raise InputError("Services share one store: set FIELDCAST_STORE or --store, like s3://bucket/prefix.")
+    return str(location)
