@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from fieldcast.blas import single_threaded
 from fieldcast.features.builder import station_features
 from fieldcast.features.history import WINDOW
 from fieldcast.features.loading import history_from_store
@@ -27,6 +28,7 @@ from fieldcast_schemas.base import ForecastKey
 KIND = "features"
 
 
+@single_threaded()
 def assemble(region: Region, store: Store, forecast: ForecastKey, run: StoredRun) -> Pins:
     """Build a run's features from what the store holds up to the issue time."""
     moments = Moments.of_run(forecast.init_time, forecast.issue_time, run.valid_times)

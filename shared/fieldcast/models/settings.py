@@ -10,9 +10,9 @@ from fieldcast.sections import Section, suggestion
 
 
 def _backbone(name: str) -> str:
-    if name not in BACKBONES:
+    if name.lower() not in BACKBONES:
         raise ValueError(f"unknown backbone '{name}'; {suggestion(name, list(BACKBONES))}")
-    return name
+    return name.lower()
 
 
 class ModelSettings(Section):

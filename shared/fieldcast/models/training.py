@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.blas import single_threaded
 from fieldcast.features.builder import station_features
 from fieldcast.features.history import History
 from fieldcast.features.panel import DAY_S, HOUR_S, Panel
@@ -37,13 +37,12 @@ def fit_models(region: Region, history: History, cutoff: datetime) -> Models:
     return fit_variants(region, history, cutoff, [region.model])[0]
 
 
+@single_threaded()
 def fit_variants(region: Region, history: History, cutoff: datetime, variants: Sequence[ModelSettings]) -> list[Models]:
     """The same for settings that differ only in `superres`, and so share their station models."""
     targets, scores = {}, {}
     for variable, panel, truth in training_sets(region.model_copy(update={"model": variants[0]}), history, cutoff):
-        # These products are too small to gain from threads, which spin and take far longer on a busy machine.
-        with threadpool_limits(1, "blas"):
-            targets[variable.name], scores[variable.name] = _fit(variable, variants, panel, truth)
+        targets[variable.name], scores[variable.name] = _fit(variable, variants, panel, truth)
     for name in region.targets:
         if name not in targets and (early := _fit_early(variants, _seen(region, history, cutoff), name, cutoff)):
             targets[name] = early

@@ -25,9 +25,9 @@ def _whole_hours(given: Any) -> Any:
 
 
 def _source(name: str) -> str:
-    if name not in (known := [*MODELS, "table"]):
+    if name.lower() not in (known := [*MODELS, "table"]):
         raise ValueError(f"unknown source '{name}'; {suggestion(name, known)}")
-    return name
+    return name.lower()
 
 
 class ForecastSettings(TableSettings):

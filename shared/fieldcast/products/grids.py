@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fieldcast.arrays import Floats
+from fieldcast.blas import single_threaded
 from fieldcast.features.panel import Panel, to_times
 from fieldcast.frost.field_table import field_table
 from fieldcast.frost.fields import Fields
@@ -42,6 +43,7 @@ class Products:
     forecast: ForecastKey
     pins: Pins
 
+    @single_threaded()
     def of(self, target: str, forecasts: pd.DataFrame) -> tuple[pd.DataFrame, list[MapFile], Frost | None]:
         """Return a target's station table, its stored maps and its nights, from backbone-inference's forecasts."""
         store, pins, stations = self.store, self.pins, self.pins.station_sites(self.store).index
