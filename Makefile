@@ -4,7 +4,7 @@ RUN := $(UV) run --locked
 # Where Python may not write its caches, each process would otherwise compile the libraries again.
 export UV_COMPILE_BYTECODE := 1
 
-.PHONY: demo test test-faults lint bench check-deploy schemas up down
+.PHONY: browser demo test test-faults lint bench check-deploy schemas up down
 
 $(UV):
 	python3 -m venv .tools
@@ -13,7 +13,12 @@ $(UV):
 demo: $(UV)
 	$(RUN) --no-dev fieldcast demo
 
-test: $(UV)
+# The tests of the report and the map page drive it. Without the right to install it, they say what they need.
+browser:
+	-@command -v chromium chromium-browser google-chrome >/dev/null || test -n "$$FIELDCAST_TEST_BROWSER" || \
+		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium fonts-liberation; }
+
+test: $(UV) browser
 	$(RUN) pytest
 
 # The full form of the fault tests that `make test` runs in short.

@@ -23,14 +23,20 @@ TIMED_RUNS = 5
 REGIONS, DAYS, BATCH = 2, 25, 25
 
 
-def measure():
+@contextmanager
+def running_servers():
+    """Yield a scratch folder, the variables that lead to Kafka and S3, and the S3 server."""
     with TemporaryDirectory() as folder, ExitStack() as started:
         folder = Path(folder)
         servers = Kafka(folder / "kafka"), SeaweedFs(folder / "s3")
         for server in servers:
             started.callback(server.kill)
             server.start()
-        variables = servers[0].environment | servers[1].environment | SETTINGS
+        yield folder, servers[0].environment | servers[1].environment | SETTINGS, servers[1]
+
+
+def measure():
+    with running_servers() as (folder, variables, _):
         return [*_overhead(folder / "large", variables), *_memory(folder / "many", variables)]
 
 

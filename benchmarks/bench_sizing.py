@@ -8,16 +8,15 @@ import os
 import statistics
 import time
 from collections import Counter
-from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.bench_ingest import CORNERS, full_size_archive
-from benchmarks.bench_services import SETTINGS, deployed, megabytes, wait_for_runs
+from benchmarks.bench_services import deployed, megabytes, running_servers, wait_for_runs
 from benchmarks.harness import Row, in_fresh_process
 from fieldcast.nwp.runs import ingest
 from fieldcast.store.opening import open_store
-from infra.servers import BUCKET, Kafka, SeaweedFs
+from infra.servers import BUCKET
 from tests.nwp.made_grib import RUN, region_at
 from tests.services.feeding import Feed
 from tests.standin import StandIn
@@ -32,16 +31,10 @@ STAGES = ("feature-assembler", "backbone-inference", "knn-superres", "publisher"
 
 
 def measure():
-    with TemporaryDirectory() as folder, ExitStack() as started:
-        folder = Path(folder)
-        servers = Kafka(folder / "kafka"), SeaweedFs(folder / "s3")
-        for server in servers:
-            started.callback(server.kill)
-            server.start()
+    with running_servers() as (folder, variables, s3):
         # The manifests' own limits on threads.
         own = {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2", "FIELDCAST_POLL_INTERVAL": "5s"}
-        variables = servers[0].environment | servers[1].environment | SETTINGS | own
-        rows, seconds, stored = _services(folder / "sizing", variables, servers[1].client())
+        rows, seconds, stored = _services(folder / "sizing", variables | own, s3.client())
     files, _ = full_size_archive()
     with StandIn(files) as host:
         (wall, cpu), peak = in_fresh_process(_ingest, host.url)

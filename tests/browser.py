@@ -1,4 +1,4 @@
-"""A real Chromium, driven by Playwright. `.ci/run` installs Debian's."""
+"""A real Chromium, driven by Playwright. `make test` installs Debian's."""
 
 import os
 import shutil
