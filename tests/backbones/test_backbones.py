@@ -154,11 +154,11 @@ def test_asking_for_an_absent_gpu_is_an_error_in_training(tmp_path, monkeypatch,
 
 @pytest.mark.parametrize(("device", "cause"), [("cuda", "onnxruntime has no GPU"), ("gpu", "FIELDCAST_DEVICE: .*cuda")])
 def test_asking_for_an_absent_device_is_an_error_in_inference(tmp_path, hasty, monkeypatch, device, cause):
-    from fieldcast.models.versions import load_models
+    from fieldcast.models.versions import serving_models
 
     region = network().write(tmp_path, '[model]\nbackbone = "bayesnf"')
     train(region, store=tmp_path / "store")
-    load_models.cache_clear()
+    serving_models.cache_clear()
     monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CPUExecutionProvider"])
     monkeypatch.setenv("FIELDCAST_DEVICE", device)
     with pytest.raises(InputError, match=cause):

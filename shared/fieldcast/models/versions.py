@@ -48,11 +48,11 @@ def load_models(store: Store, card: ModelCard) -> Models:
     return Models(card.settings, card.cutoff, targets, card.scores)
 
 
-_serving = cached(LRUCache(CACHED_VERSIONS), key=lambda store, card: card.version, lock=Lock())(load_models)
+serving_models = cached(LRUCache(CACHED_VERSIONS), key=lambda store, card: card.version, lock=Lock())(load_models)
 
 
 def pinned_model(store: Store, pins: Pins, target: str) -> TargetModel:
     """Return the model of one of a forecast's targets."""
     if pins.model is None:
         return TargetModel.untrained(variable_of(target), pins.region.model)
-    return _serving(store, pins.model).of(target)
+    return serving_models(store, pins.model).of(target)
