@@ -21,8 +21,9 @@ from fieldcast_services.context import Context
 def handle(message: GridsReady, context: Context) -> list[Message]:
     """Publish, or announce again what an earlier delivery published."""
     store, key = context.store, manifest_key(message)
-    manifest = store.find(key, Manifest) or store.record(key, _manifest(message, context))
-    if manifest.picture and manifest.picture.key not in store.children(manifest.picture.key.rpartition("/")[0]):
+    if (manifest := store.find(key, Manifest)) is None:
+        manifest = store.record(key, _manifest(message, context))
+    elif manifest.picture and manifest.picture.key not in store.children(manifest.picture.key.rpartition("/")[0]):
         # It was pruned, and the stage before has made the maps again.
         _picture(store, Pins.load(store, message.inputs), message, manifest.notes)
     return [announcement(store, manifest), *alert_log(store, manifest).sent]

@@ -19,6 +19,8 @@ MAX_VALUES = 300_000_000
 NEVER = np.iinfo(np.int64).max
 LOWEST = "lowest_temperature"
 """Observed beside temperature: the lowest reading since the lead before."""
+LONGEST_STEP_S = 3 * HOUR_S
+"""Leads farther apart than this can miss a night's minimum."""
 DEEPEST_DIP_C = 4
 """A minimum farther below its hour's temperature is a whole day's."""
 KEYS = ["station", "init_time", "valid_time"]
@@ -91,6 +93,11 @@ class History:
         """What is both forecast and observed."""
         return sorted(self.observed.keys() - {LOWEST})
 
+    @property
+    def ahead(self) -> Mask:
+        """Which forecasts are of a time after their issue, as (run, lead, 1)."""
+        return (self.init_time[:, None] + self.leads > self.issue_time[:, None])[..., None]
+
     def runs(self, first: float, last: float) -> Self:
         """Return the runs that start within two times, inclusive."""
         cut = slice(np.searchsorted(self.init_time, first), np.searchsorted(self.init_time, last, "right"))
@@ -131,7 +138,7 @@ def _ascending(issue_time: Ints) -> Ints:
 
 def _lowest(observations: pd.DataFrame, stations: pd.Index, times: Ints, leads: Ints) -> tuple[Floats, Ints]:
     hourly, minima = (observations[observations["variable"] == name] for name in ("temperature", "temperature_min"))
-    steps = np.diff(leads, prepend=leads[:1] - HOUR_S).clip(HOUR_S, 3 * HOUR_S) // HOUR_S
+    steps = np.diff(leads, prepend=leads[:1] - HOUR_S).clip(HOUR_S, LONGEST_STEP_S) // HOUR_S
     lowest = np.full((*times.shape, len(stations)), np.nan, np.float32)
     known_at = np.zeros(lowest.shape, np.int64)
     for back in range(steps.max(initial=0)):

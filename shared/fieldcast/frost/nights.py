@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fieldcast.arrays import Floats, Ints, Mask
-from fieldcast.features.panel import HOUR_S, Moments, to_seconds, to_times
+from fieldcast.features.history import LONGEST_STEP_S
+from fieldcast.features.panel import Moments, to_seconds, to_times
 from fieldcast.region import Region
-
-LONGEST_STEP_S = 3 * HOUR_S
-"""Leads farther apart than this can miss a night's minimum."""
 
 
 def night_around(region: Region, seconds: Ints) -> tuple[Ints, Ints]:

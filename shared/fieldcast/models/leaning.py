@@ -45,9 +45,8 @@ class TrackRecord:
         `trust` is the share of the correction that a station's forecast keeps. `drift` is added to it.
         """
         history, run = self._history, self._history.places_of(panel.moments)[0]
-        ahead = history.init_time[:, None] + history.leads > history.issue_time[:, None]
         errors = history.observed[self._variable.name] - self._base
-        verified = np.isfinite(errors + self._correction) & ahead[..., None]
+        verified = np.isfinite(errors + self._correction) & history.ahead
         ledger = Ledger(history, verified, history.known_at[self._variable.name], MEMORY)
         running = RunningSum(ledger, run, Grouping.by_station(ledger, run), HALF_LIFE_DAYS)
         correction, error = ledger.values(self._correction), ledger.values(errors)

@@ -85,8 +85,7 @@ def _enough(rows: Mask, valid_time: Ints) -> bool:
 
 def verified(history: History, target: str, time: datetime) -> Mask:
     """Return which forecasts of the future had their observation by a time, as (run, lead, station)."""
-    ahead = history.init_time[:, None] + history.leads > history.issue_time[:, None]
-    rows: Mask = (history.known_at[target] <= time.timestamp()) & np.isfinite(history.fields[target]) & ahead[..., None]
+    rows: Mask = (history.known_at[target] <= time.timestamp()) & np.isfinite(history.fields[target]) & history.ahead
     return rows
 
 
