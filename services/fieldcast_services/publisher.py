@@ -22,21 +22,23 @@ def handle(message: GridsReady, context: Context) -> list[Message]:
     """Publish, or announce again what an earlier delivery published."""
     store, key = context.store, manifest_key(message)
     if (manifest := store.find(key, Manifest)) is None:
-        manifest = store.record(key, _manifest(message, context))
+        manifest = store.record(key, _checked(store, _manifest(message, context)))
     elif manifest.picture and manifest.picture.key not in store.children(manifest.picture.key.rpartition("/")[0]):
         # It was pruned, and the stage before has made the maps again.
         _picture(store, Pins.load(store, message.inputs), message, manifest.notes)
     return [announcement(store, manifest), *alert_log(store, manifest).sent]
 
 
+def _checked(store: Store, manifest: Manifest) -> Manifest:
+    """A manifest promises that what the stages before it made is there and whole."""
+    nights = (manifest.frost.stations, manifest.frost.fields) if manifest.frost else ()
+    for ref in filter(None, (*(each.file for each in manifest.all_maps()), manifest.stations, *nights)):
+        store.get(ref)
+    return manifest
+
+
 def _manifest(message: GridsReady, context: Context) -> Manifest:
     store, pins = context.store, Pins.load(context.store, message.inputs)
-    # A manifest promises that everything it names is there and whole.
-    for each in (*message.maps, *(message.frost.maps if message.frost else ())):
-        store.get(each.file)
-    for table in (message.stations, *((message.frost.stations, message.frost.fields) if message.frost else ())):
-        if table:
-            store.get(table)
     notes = [TABLE_NOTE] if pins.terrain and not pins.run.gridded else []
     return Manifest(
         **key_fields(message),

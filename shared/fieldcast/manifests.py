@@ -18,13 +18,12 @@ def key_fields(forecast: ForecastKey) -> dict[str, Any]:
 
 def issue_stem(forecast: ForecastKey, kind: str) -> str:
     """Return how the keys of all revisions of an issue start."""
-    folder = day_prefix(forecast.region, kind, forecast.init_time)
-    return f"{folder}/{stamp(forecast.init_time)}-{stamp(forecast.issue_time)}"
+    return f"{day_prefix(forecast.region, kind, forecast.init_time)}/{_issue_id(forecast)}"
 
 
 def stem(forecast: ForecastKey, kind: str) -> str:
     """Return how the keys of a forecast's objects of a kind start."""
-    return f"{issue_stem(forecast, kind)}-r{forecast.revision:04}"
+    return f"{day_prefix(forecast.region, kind, forecast.init_time)}/{forecast_id(forecast)}"
 
 
 def manifest_key(forecast: ForecastKey) -> str:
@@ -32,22 +31,49 @@ def manifest_key(forecast: ForecastKey) -> str:
     return f"{stem(forecast, KIND)}.json"
 
 
+def forecast_id(forecast: ForecastKey) -> str:
+    """Return what names a forecast within its region."""
+    return f"{_issue_id(forecast)}-r{forecast.revision:04}"
+
+
+def forecast_named(region: str, name: str) -> ForecastKey:
+    """Return the forecast that has an id, or raise `ValueError`."""
+    init_time, issue_time, revision = name.split("-")
+    return ForecastKey(
+        region=region,
+        init_time=datetime.fromisoformat(init_time),
+        issue_time=datetime.fromisoformat(issue_time),
+        revision=int(revision.removeprefix("r")),
+    )
+
+
+def run_of(key: str) -> datetime:
+    """Return the run that an object of a run or of a forecast belongs to."""
+    return datetime.fromisoformat(key.rpartition("/")[2].partition("-")[0])
+
+
 def latest_manifest(store: Store, region: str) -> Manifest | None:
     """Return the forecast of the newest run, whenever it was published."""
-    key = store.last_key(f"{region}/{KIND}")
+    key = latest_key(store, region)
     return store.find(key, Manifest) if key else None
+
+
+def latest_key(store: Store, region: str) -> str | None:
+    """Return where the latest forecast's manifest is."""
+    return store.last_key(f"{region}/{KIND}")
+
+
+def supersedes(other: ForecastKey | None, forecast: ForecastKey) -> bool:
+    """Return whether there is another forecast, and it is of a later run, issue or revision."""
+    return other is not None and manifest_key(other) > manifest_key(forecast)
 
 
 def published(store: Store, region: str, first: datetime | None, last: datetime) -> list[ForecastKey]:
     """Return the forecasts of the runs from `first` (None: the beginning) to `last`, oldest first."""
-    names = (key.rpartition("/")[2].removesuffix(".json") for key in store.keys_between(region, KIND, first, last))
-    forecasts = (
-        ForecastKey(
-            region=region,
-            init_time=datetime.fromisoformat(init_time),
-            issue_time=datetime.fromisoformat(issue_time),
-            revision=int(revision.removeprefix("r")),
-        )
-        for init_time, issue_time, revision in (name.split("-") for name in names)
-    )
+    keys = store.keys_between(region, KIND, first, last)
+    forecasts = (forecast_named(region, key.rpartition("/")[2].removesuffix(".json")) for key in keys)
     return [each for each in forecasts if (first or each.init_time) <= each.init_time <= last]
+
+
+def _issue_id(forecast: ForecastKey) -> str:
+    return f"{stamp(forecast.init_time)}-{stamp(forecast.issue_time)}"

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from fieldcast.manifests import latest_manifest, manifest_key, published, stem
+from fieldcast.manifests import latest_manifest, manifest_key, published, run_of, stem
 from fieldcast.store.base import Store
 from fieldcast_schemas.manifest import Manifest
 
@@ -18,9 +18,8 @@ def prune_maps(store: Store, region: str, now: datetime, retention: timedelta) -
     cutoff = now - retention
     if not (keys := store.keys_between(region, MAPS, None, cutoff)):
         return 0
-    oldest_run = datetime.fromisoformat(keys[0].rpartition("/")[2].partition("-")[0])
     latest, deleted = latest_manifest(store, region), 0
-    for forecast in published(store, region, oldest_run, cutoff):
+    for forecast in published(store, region, run_of(keys[0]), cutoff):
         # By key, not by the manifest's list, so that the files of an attempt that died go too.
         start = stem(forecast, MAPS)
         files = [key for key in keys if key.startswith(start)]

@@ -7,9 +7,9 @@ import numpy as np
 from fastapi import APIRouter, Query
 
 from fieldcast.errors import InputError
-from fieldcast.manifests import manifest_key, published
+from fieldcast.manifests import forecast_id, published
 from fieldcast.serving.catalogue import Latest
-from fieldcast.serving.forecast import MINIMUM, Forecast, Layer, id_of
+from fieldcast.serving.forecast import MINIMUM, Forecast, Layer
 from fieldcast.serving.legend import legend, value_range
 from fieldcast.serving.reader import Reader
 from fieldcast.serving.timeline import LONGEST_SPAN, Timeline
@@ -44,7 +44,7 @@ def runs(reader: Reading, latest: OfRegion, start_date: Day = None, end_date: Da
         raise InputError(f"end_date must not be before start_date, and within {LONGEST_SPAN.days} days of it.")
     span = datetime.combine(start_date, time.min, UTC), datetime.combine(end_date, time.max, UTC)
     keys = reversed(published(reader.store, manifest.region, *span))
-    return [models.Run(id=id_of(manifest_key(key)), **key.model_dump(exclude={"region"})) for key in keys]
+    return [models.Run(id=forecast_id(key), **key.model_dump(exclude={"region"})) for key in keys]
 
 
 @router.get("/{region}/runs/{run}")

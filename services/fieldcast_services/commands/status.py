@@ -81,4 +81,4 @@ def _status(region: Region, store: Store) -> Status:
 
 def _newest_run(store: Store, folder: str) -> datetime | None:
     key = store.last_key(folder, suffix=".json")
-    return datetime.fromisoformat(key.rpartition("/")[2].partition("-")[0]) if key else None
+    return manifests.run_of(key) if key else None

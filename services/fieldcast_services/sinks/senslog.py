@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from fieldcast.errors import InputError, SinkUnavailableError
-from fieldcast.manifests import latest_manifest, manifest_key
+from fieldcast.manifests import latest_manifest, supersedes
 from fieldcast.sections import Duration
 from fieldcast.stations.sources.senslog import ForecastSensors, SensLogSettings, Session
 from fieldcast.store.parquet import from_parquet
@@ -56,7 +56,7 @@ def _reason_to_skip(forecast: ForecastPublished, context: Context) -> str | None
     if forecast.expires_at <= context.now():
         return "The forecast has expired."
     latest = latest_manifest(context.store, forecast.region)
-    return "A later forecast is published." if latest and manifest_key(latest) > manifest_key(forecast) else None
+    return "A later forecast is published." if supersedes(latest, forecast) else None
 
 
 def _write_unit(session: Session, settings: Settings, unit: str, rows: pd.DataFrame) -> list[str]:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from fieldcast.alerts.candidates import frost_states, model_error_states
 from fieldcast.alerts.changes import next_alerts
-from fieldcast.manifests import latest_manifest, manifest_key, stem
+from fieldcast.manifests import latest_manifest, stem, supersedes
 from fieldcast.pins import Pins
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import from_parquet
@@ -21,7 +21,7 @@ KIND = "alerts"
 def store_alerts(store: Store, pins: Pins, forecast: GridsReady, now: datetime) -> ObjectRef | None:
     """Store a forecast's `AlertLog`. One that is expired or already superseded has none."""
     latest, region = latest_manifest(store, forecast.region), pins.region
-    if pins.run.valid_times[-1] <= now or (latest and manifest_key(latest) > manifest_key(forecast)):
+    if pins.run.valid_times[-1] <= now or supersedes(latest, forecast):
         return None
     places = pins.station_sites(store)[["lat", "lon"]]
 

@@ -9,7 +9,7 @@ import structlog
 from pydantic import ValidationError
 
 from fieldcast.errors import CorruptObjectError, FieldcastError, NotPublishedError, StoreUnavailableError
-from fieldcast.manifests import KIND, manifest_key, published
+from fieldcast.manifests import forecast_named, latest_key, manifest_key, published
 from fieldcast.sections import suggestion
 from fieldcast.serving.cache import Cache
 from fieldcast.serving.forecast import Forecast
@@ -17,7 +17,6 @@ from fieldcast.store.base import Store
 from fieldcast.store.opening import is_started
 from fieldcast_schemas.manifest import Manifest
 
-RUN_ID = re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})T[0-9]{6}Z-[0-9]{8}T[0-9]{6}Z-r[0-9]{4}")
 REGION_FOLDER = re.compile(r"\w[\w .-]*/")
 OBJECT_BYTES_PER_JSON_BYTE = 8
 LONGEST_CYCLE, SHORTEST_CYCLE = timedelta(days=1), timedelta(minutes=90)
@@ -80,9 +79,11 @@ class Catalogue:
         latest = self.latest(region).forecast
         if run == "latest":
             return latest
-        if not (day := RUN_ID.fullmatch(run)):
-            raise NotPublishedError(NO_SUCH_RUN)
-        return self.at_key(f"{region}/{KIND}/{'/'.join(day.groups())}/{run}.json")
+        try:
+            key = manifest_key(forecast_named(region, run))
+        except (ValueError, OverflowError):
+            raise NotPublishedError(NO_SUCH_RUN) from None
+        return self.at_key(key)
 
     def at_key(self, key: str) -> Forecast:
         def load() -> tuple[Forecast, int]:
@@ -101,7 +102,7 @@ class Catalogue:
         return [manifest_key(each) for each in reversed(published(self.store, region, first, last))]
 
     def _look(self, region: str) -> Latest | None:
-        key, known = self.store.last_key(f"{region}/{KIND}"), self._latest.get(region)
+        key, known = latest_key(self.store, region), self._latest.get(region)
         if key is None or (known and known.forecast.key == key):
             return known if key else None
         try:

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 
 from fieldcast.errors import NotPublishedError
-from fieldcast.manifests import manifest_key
+from fieldcast.manifests import forecast_id, manifest_key
 from fieldcast.products.colours import label_of
 from fieldcast.sections import suggestion
 from fieldcast.variables import VARIABLES, Variable
@@ -59,10 +59,10 @@ class Forecast:
     def key(self) -> str:
         return manifest_key(self.manifest)
 
-    @property
+    @cached_property
     def id(self) -> str:
         """Names it within its region."""
-        return id_of(self.key)
+        return forecast_id(self.manifest)
 
     @cached_property
     def maps(self) -> dict[tuple[str, str], ObjectRef]:
@@ -94,8 +94,3 @@ class Forecast:
         if not nightly:
             return self.manifest.valid_times
         return [night.end for night in self.manifest.frost.nights] if self.manifest.frost else []
-
-
-def id_of(key: str) -> str:
-    """Return the id in a manifest's key."""
-    return key.rpartition("/")[2].removesuffix(".json")
