@@ -8,8 +8,9 @@ from typing import Protocol, Self
 import numpy as np
 
 from fieldcast.arrays import Floats, Ints, Mask
-from fieldcast.features.panel import DAY_S, Panel
+from fieldcast.features.panel import Panel
 from fieldcast.models.settings import ModelSettings
+from fieldcast.seconds import DAY_S
 from fieldcast.variables import Variable
 
 SEASON_NEEDS_DAYS = 330

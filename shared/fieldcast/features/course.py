@@ -4,7 +4,7 @@ import numpy as np
 
 from fieldcast.arrays import Floats, Ints
 from fieldcast.features.history import History
-from fieldcast.features.panel import HOUR_S
+from fieldcast.seconds import HOUR_S
 
 STEPS_HOURS = (1, 3, 6)
 DAY_BLUR_HOURS = 8

@@ -10,8 +10,9 @@ import pandas as pd
 
 from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.errors import InputError
-from fieldcast.features.panel import HOUR_S, Moments, to_seconds, to_times
+from fieldcast.features.panel import Moments
 from fieldcast.region import Region
+from fieldcast.seconds import HOUR_S, to_seconds, to_times
 
 WINDOW = timedelta(days=60)
 """How far back a run's features look, which keeps the cost of a live run flat as history grows."""

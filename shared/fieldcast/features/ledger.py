@@ -8,7 +8,7 @@ import numpy as np
 
 from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.features.history import WINDOW, History
-from fieldcast.features.panel import DAY_S
+from fieldcast.seconds import DAY_S
 
 # Adding an entry and later taking it out again leaves a rounding error of about this size, and no real weight is less.
 _ROUNDING = 1e-11

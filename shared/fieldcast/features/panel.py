@@ -8,22 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import UTC_TIME, Floats, Ints, Mask
+from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.features.windows import Windows
-
-HOUR_S = 3600
-DAY_S = 24 * HOUR_S
-
-
-def to_seconds(times: pd.Series | pd.DatetimeIndex) -> Ints:
-    """Return seconds since 1970, the form in which the models count time."""
-    seconds: Ints = pd.DatetimeIndex(times).as_unit("s").asi8
-    return seconds
-
-
-def to_times(seconds: Ints) -> pd.DatetimeIndex:
-    """Undo `to_seconds`."""
-    return pd.DatetimeIndex(seconds.astype(np.int64) * 10**6, dtype=UTC_TIME)
+from fieldcast.seconds import to_seconds, to_times
 
 
 @dataclass(frozen=True)

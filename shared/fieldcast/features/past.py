@@ -6,9 +6,10 @@ from fieldcast.arrays import Floats, Ints
 from fieldcast.features.course import course_features
 from fieldcast.features.history import WINDOW, History
 from fieldcast.features.ledger import Grouping, Ledger, RunningSum
-from fieldcast.features.panel import HOUR_S, Panel
+from fieldcast.features.panel import Panel
 from fieldcast.geometry import distances, on_globe_km
 from fieldcast.models.intervals import typical_deviation
+from fieldcast.seconds import HOUR_S
 from fieldcast.variables import Variable
 
 HALF_LIVES_DAYS = (2, 7, 30)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from fieldcast.arrays import Floats
-from fieldcast.features.panel import DAY_S, HOUR_S, Moments, Panel
+from fieldcast.features.panel import Moments, Panel
+from fieldcast.seconds import DAY_S, HOUR_S
 from fieldcast.variables import VARIABLES, Variable
 
 YEAR_S = 365.25 * DAY_S

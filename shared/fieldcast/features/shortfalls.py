@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 import numpy as np
 
 from fieldcast.features.history import WINDOW, History
-from fieldcast.features.panel import HOUR_S, Panel
+from fieldcast.features.panel import Panel
 from fieldcast.models.cards import ModelCard
 from fieldcast.nwp.stored import StoredRun
+from fieldcast.seconds import HOUR_S
 from fieldcast_schemas.manifest import Degradation
 
 STALE_HOURS = 3.0

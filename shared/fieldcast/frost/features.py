@@ -11,11 +11,12 @@ import numpy as np
 from fieldcast.arrays import Floats, Ints
 from fieldcast.features.builder import station_features
 from fieldcast.features.history import History
-from fieldcast.features.panel import HOUR_S, Panel
+from fieldcast.features.panel import Panel
 from fieldcast.frost.lows import observed_lows
 from fieldcast.frost.nights import Nights, night_around
 from fieldcast.models.settings import ModelSettings
 from fieldcast.region import Region
+from fieldcast.seconds import HOUR_S
 from fieldcast.variables import VARIABLES
 
 SETTLED_S = 4 * HOUR_S

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fieldcast.arrays import Floats
-from fieldcast.features.panel import HOUR_S, to_times
 from fieldcast.frost.fields import Fields, cells_of
 from fieldcast.frost.outlook import COLDEST, Outlook
+from fieldcast.seconds import HOUR_S, to_times
 from fieldcast.terrain.grid import Grid
 
 

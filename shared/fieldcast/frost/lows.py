@@ -7,7 +7,7 @@ import pandas as pd
 
 from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.features.history import LONGEST_STEP_S, LOWEST, NEVER, History
-from fieldcast.features.panel import HOUR_S, to_seconds
+from fieldcast.seconds import HOUR_S, to_seconds
 
 WATCHED_SHARE = 0.8
 GRACE_S = HOUR_S

@@ -9,8 +9,9 @@ import pandas as pd
 
 from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.features.history import LONGEST_STEP_S
-from fieldcast.features.panel import Moments, to_seconds, to_times
+from fieldcast.features.panel import Moments
 from fieldcast.region import Region
+from fieldcast.seconds import to_seconds, to_times
 
 
 def night_around(region: Region, seconds: Ints) -> tuple[Ints, Ints]:

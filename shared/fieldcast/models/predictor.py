@@ -11,9 +11,10 @@ from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.backbones.base import SEASON_NEEDS_DAYS, Backbone, Examples, Inputs, Network
 from fieldcast.backbones.registry import BACKBONES
 from fieldcast.features.lags import paper_inputs
-from fieldcast.features.panel import DAY_S, Panel
+from fieldcast.features.panel import Panel
 from fieldcast.models.intervals import Estimate, Intervals, uncertainty
 from fieldcast.models.settings import ModelSettings
+from fieldcast.seconds import DAY_S
 from fieldcast.variables import Variable
 from fieldcast_schemas.base import Record
 

@@ -11,7 +11,7 @@ from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.blas import single_threaded
 from fieldcast.features.builder import station_features
 from fieldcast.features.history import History
-from fieldcast.features.panel import DAY_S, HOUR_S, Panel
+from fieldcast.features.panel import Panel
 from fieldcast.frost.features import night_examples
 from fieldcast.models.cards import TRAINING_SPAN, Scores
 from fieldcast.models.predictor import Predictor
@@ -19,6 +19,7 @@ from fieldcast.models.settings import ModelSettings
 from fieldcast.models.target import NIGHT, Models, TargetModel
 from fieldcast.progress import progress
 from fieldcast.region import Region
+from fieldcast.seconds import DAY_S, HOUR_S
 from fieldcast.superres.spreading import STATION_FOLDS, Spreading
 from fieldcast.variables import VARIABLES, Variable
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fieldcast.arrays import Floats
 from fieldcast.blas import single_threaded
-from fieldcast.features.panel import Panel, to_times
+from fieldcast.features.panel import Panel
 from fieldcast.frost.field_table import field_table
 from fieldcast.frost.fields import Fields
 from fieldcast.frost.nights import Nights
@@ -20,6 +20,7 @@ from fieldcast.models.target import NIGHT, TargetModel, variable_of
 from fieldcast.models.versions import pinned_model
 from fieldcast.pins import Pins
 from fieldcast.products.geotiff import to_geotiff
+from fieldcast.seconds import to_times
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import to_parquet
 from fieldcast.superres.backdrop import backdrop

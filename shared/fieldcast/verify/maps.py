@@ -11,10 +11,10 @@ import pandas as pd
 from fieldcast.arrays import Floats
 from fieldcast.features.builder import station_features
 from fieldcast.features.history import WINDOW, History
-from fieldcast.features.panel import to_seconds, to_times
 from fieldcast.features.places import place_features
 from fieldcast.nwp.stored import StoredRun
 from fieldcast.region import Region
+from fieldcast.seconds import to_seconds, to_times
 from fieldcast.store.base import Store
 from fieldcast.superres.backdrop import backdrop
 from fieldcast.terrain.ground import Terrain

@@ -11,13 +11,13 @@ import pandas as pd
 from fieldcast.arrays import Mask
 from fieldcast.errors import FieldcastError, InputError
 from fieldcast.features.history import History
-from fieldcast.features.panel import DAY_S, to_seconds
 from fieldcast.frost.lows import observed_minima
 from fieldcast.hindcast import forecast_runs
 from fieldcast.models.cards import TRAINING_SPAN
 from fieldcast.models.target import Models, TargetModel
 from fieldcast.models.training import FEWEST_DAYS, FEWEST_ROWS, fit_variants, verified
 from fieldcast.region import Region
+from fieldcast.seconds import DAY_S, to_seconds
 from fieldcast.times import iso
 from fieldcast.variables import VARIABLES, Variable
 from fieldcast.verify import splits
