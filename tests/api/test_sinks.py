@@ -2,6 +2,8 @@
 
 import json
 from base64 import b64encode
+from dataclasses import replace
+from functools import partial
 from threading import Event, Thread
 
 import pytest
@@ -15,15 +17,17 @@ from fieldcast.stations.history import stored_readings
 from fieldcast.stations.sources.senslog import Session
 from fieldcast.store.opening import open_store
 from fieldcast_schemas.alerts import Alert
-from fieldcast_schemas.messages import PollDue, StationSeries
+from fieldcast_schemas.messages import ForecastPublished, PollDue, StationSeries
 from fieldcast_services import run, station_feeder
 from fieldcast_services.commands.dead_letters import list_letters, replay
 from fieldcast_services.commands.service import service
+from fieldcast_services.commands.topics import create_topics
 from fieldcast_services.context import Context
+from fieldcast_services.runtime.dead_letters import letter_for, post
 from fieldcast_services.sinks import senslog, webhook
 from infra.processes import wait_for
 from tests.api.made import HOUR, alert, hours_ago, publish
-from tests.services import wire
+from tests.services import published, wire
 from tests.services.conftest import deploy  # noqa: F401
 from tests.standin import StandIn
 from tests.stations.servers import SensLog
@@ -170,6 +174,25 @@ def test_on_kafka_a_receiver_that_is_down_delays_only_its_own_sink(receiver, pla
     hooks.wait_until(lambda: len(hooks.events("done")) == 2, "the replayed alert")
     assert [json.loads(request.body)["place"] for request in receiver.requests[-2:]] == ["second", "first"]
     assert "secret-path" not in hooks.log.read_text()
+
+
+def test_a_letter_that_holds_only_the_start_of_a_forecast_is_replayed_whole(kafka, store):
+    create_topics(partitions=1)
+    forecast = announcement(store, published.publish(store, stations=200, leads=48))
+    wire.send(forecast)
+    (record,) = wire.read(ForecastPublished)
+    # Besides its own: those of a topic that was made again since, with another record in that place or none.
+    sources = [record, replace(record, timestamp=1), replace(record, offset=9), replace(record, partition=9)]
+    letters = [letter_for(source, "senslog-sink", forecast.topic, "r", "refused") for source in sources]
+    for letter in letters:
+        wire.on_bus(partial(post, letter=letter))
+
+    faults = [fault for _, fault in replay()]
+
+    assert len(letters[0].body) < len(record.value)
+    assert [each.value for each in wire.read(ForecastPublished)] == [record.value] * 2
+    assert faults[0] is None and all("dropped the rest" in fault for fault in faults[1:])
+    assert list_letters() == letters[1:]
 
 
 def test_one_process_publishes_while_its_webhook_is_down_and_delivers_later(receiver, store, tmp_path, monkeypatch):

@@ -1,23 +1,14 @@
 """What an outside program sees of the topics, and can put on them."""
 
-import asyncio
 import os
 import re
 import subprocess
 
 from aiokafka import TopicPartition
 
-from fieldcast_services.runtime.bus import connected
+from fieldcast_services.runtime.bus import on_bus
 from fieldcast_services.runtime.dead_letters import records
 from infra.deployment import FIELDCAST
-
-
-def on_bus(work):
-    async def session():
-        async with connected() as bus:
-            return await work(bus)
-
-    return asyncio.run(session())
 
 
 def read(kind):

@@ -1,6 +1,5 @@
 """`fieldcast dead-letters`: what the services gave up on."""
 
-import asyncio
 import codecs
 from collections.abc import Sequence
 
@@ -12,17 +11,12 @@ from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import DeadLetter
 from fieldcast_schemas.topics import INTERNAL, PUBLIC
 from fieldcast_services.runtime import dead_letters
-from fieldcast_services.runtime.bus import Bus, connected
+from fieldcast_services.runtime.bus import Bus, on_bus
 
 
 def list_letters(ids: Sequence[str] = ()) -> list[DeadLetter]:
     """Return the letters with these ids, or all that are waiting, oldest first."""
-
-    async def work() -> list[DeadLetter]:
-        async with connected() as bus:
-            return await _chosen(bus, ids)
-
-    return asyncio.run(work())
+    return on_bus(lambda bus: _chosen(bus, ids))
 
 
 def replay(ids: Sequence[str] = (), *, body: bytes | None = None) -> list[tuple[DeadLetter, str | None]]:
@@ -34,22 +28,20 @@ def replay(ids: Sequence[str] = (), *, body: bytes | None = None) -> list[tuple[
     if body is not None and len(ids) != 1:
         raise InputError("A mended message replaces one letter; give exactly one id.")
 
-    async def work() -> list[tuple[DeadLetter, str | None]]:
-        async with connected() as bus:
-            return [(letter, await _replay(bus, letter, body)) for letter in await _chosen(bus, ids)]
+    async def work(bus: Bus) -> list[tuple[DeadLetter, str | None]]:
+        return [(letter, await _replay(bus, letter, body)) for letter in await _chosen(bus, ids)]
 
-    return asyncio.run(work())
+    return on_bus(work)
 
 
 def discard(ids: Sequence[str]) -> None:
     """Remove the letters with these ids without sending them."""
 
-    async def work() -> None:
-        async with connected() as bus:
-            for letter in await _chosen(bus, ids) if ids else []:
-                await dead_letters.settle(bus, letter)
+    async def work(bus: Bus) -> None:
+        for letter in await _chosen(bus, ids) if ids else []:
+            await dead_letters.settle(bus, letter)
 
-    asyncio.run(work())
+    on_bus(work)
 
 
 async def _chosen(bus: Bus, ids: Sequence[str]) -> list[DeadLetter]:
@@ -63,10 +55,10 @@ async def _replay(bus: Bus, letter: DeadLetter, body: bytes | None) -> str | Non
     kinds: dict[str, type[Message]] = {kind.topic: kind for kind in (*INTERNAL, *PUBLIC)}
     if letter.source_topic not in kinds:
         return f"this release has no topic {letter.source_topic}"
+    if body is None and (body := await dead_letters.whole_body(bus, letter)) is None:
+        return "it holds only the start of its message, and the topic has dropped the rest"
     try:
-        message = kinds[letter.source_topic].model_validate_json(
-            letter.body if body is None else body.removeprefix(codecs.BOM_UTF8)
-        )
+        message = kinds[letter.source_topic].model_validate_json(body.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         return describe(error)
     await bus.announce(message)

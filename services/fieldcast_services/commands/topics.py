@@ -1,14 +1,12 @@
 """`fieldcast topics`: the topics that the services need."""
 
-import asyncio
-
 from aiokafka.admin import NewTopic
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from fieldcast.errors import InputError
 from fieldcast_schemas.messages import DeadLetter
 from fieldcast_schemas.topics import RETENTION
-from fieldcast_services.runtime.bus import TOPICS, Bus, connected
+from fieldcast_services.runtime.bus import TOPICS, Bus, on_bus
 
 MOST_COPIES = 3
 
@@ -19,16 +17,15 @@ def create_topics(*, partitions: int = 12, replication: int | None = None) -> di
     `partitions` bounds a stage's replicas. `replication` defaults to the number of brokers, up to three.
     """
 
-    async def work() -> dict[str, bool]:
-        async with connected() as bus:
-            copies = replication or min(len((await bus.admin.describe_cluster())["brokers"]), MOST_COPIES)
-            answer = await bus.admin.create_topics([_topic(bus, name, partitions, copies) for name in TOPICS])
+    async def work(bus: Bus) -> dict[str, bool]:
+        copies = replication or min(len((await bus.admin.describe_cluster())["brokers"]), MOST_COPIES)
+        answer = await bus.admin.create_topics([_topic(bus, name, partitions, copies) for name in TOPICS])
         for name, code, *detail in answer.topic_errors:
             if code not in (0, TopicAlreadyExistsError.errno):
                 raise InputError(f"Kafka did not create {name}: {detail[0] or for_code(code).__name__}")
         return {name: code == 0 for name, code, *_ in sorted(answer.topic_errors)}
 
-    return asyncio.run(work())
+    return on_bus(work)
 
 
 def _topic(bus: Bus, name: str, partitions: int, copies: int) -> NewTopic:

@@ -1,13 +1,12 @@
 """What waits in Kafka, as the broker has it. Unlike a worker's own count, this grows while the worker is down."""
 
-import asyncio
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer
 
 from fieldcast_schemas.base import Message
 from fieldcast_services.runtime import dead_letters
-from fieldcast_services.runtime.bus import Bus, connected
+from fieldcast_services.runtime.bus import Bus, on_bus
 from fieldcast_services.runtime.catalogue import SERVICES, SINKS
 
 
@@ -23,12 +22,11 @@ class Backlog:
 def backlogs() -> dict[str, Backlog]:
     """Return the backlog of each stage, and of each sink that has ever taken a message."""
 
-    async def work() -> dict[str, Backlog]:
-        async with connected() as bus:
-            failed = [letter.service for letter in await dead_letters.pending(bus)]
-            return {name: Backlog(count, failed.count(name)) for name, count in (await _waiting(bus)).items()}
+    async def work(bus: Bus) -> dict[str, Backlog]:
+        failed = [letter.service for letter in await dead_letters.pending(bus)]
+        return {name: Backlog(count, failed.count(name)) for name, count in (await _waiting(bus)).items()}
 
-    return asyncio.run(work())
+    return on_bus(work)
 
 
 async def _waiting(bus: Bus) -> dict[str, int]:

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
@@ -18,6 +18,9 @@ from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import DeadLetter
 from fieldcast_schemas.topics import INTERNAL, PUBLIC, headers_of, key_of
 
+T = TypeVar("T")
+
+COMMAND_TIMEOUT_S = 120
 LOGINS: dict[str, Any] = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
 TOPICS = [*(kind.topic for kind in (*INTERNAL, *PUBLIC)), DeadLetter.topic]
 
@@ -26,6 +29,8 @@ faststream_log = logging.getLogger("faststream")
 faststream_log.handlers.clear()
 faststream_log.propagate = True
 faststream_log.setLevel(logging.WARNING)
+# aiokafka says this at every connection, and only a user who has turned TLS off by name would read it.
+logging.getLogger("aiokafka.conn").addFilter(lambda record: record.msg != "Sending username and password in the clear")
 
 
 def _security(settings: KafkaSettings) -> BaseSecurity:
@@ -125,14 +130,16 @@ class Bus:
         await self.send(message.topic, key_of(message), message.model_dump_json().encode(), headers_of(message))
 
 
-@asynccontextmanager
-async def connected() -> AsyncIterator[Bus]:
-    """Yield a bus for one command, which fails rather than waits when Kafka is out."""
-    bus = Bus(KafkaSettings.load())
-    try:
-        with bus.reached():
-            await bus.broker.connect()
-            async with asyncio.timeout(120):
-                yield bus
-    finally:
-        await bus.broker.stop()
+def on_bus(work: Callable[[Bus], Awaitable[T]]) -> T:
+    """Return the result of one command's work on Kafka. It fails rather than waits when Kafka is out."""
+
+    async def connected() -> T:
+        bus = Bus(KafkaSettings.load())
+        try:
+            with bus.reached():
+                await bus.broker.connect()
+                return await asyncio.wait_for(work(bus), COMMAND_TIMEOUT_S)
+        finally:
+            await bus.broker.stop()
+
+    return asyncio.run(connected())

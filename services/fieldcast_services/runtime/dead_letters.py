@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from hashlib import sha256
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from pydantic import ValidationError
 
 from fieldcast_schemas.messages import DeadLetter
@@ -18,9 +18,8 @@ JSON = {"content-type": "application/json"}
 
 def letter_for(record: ConsumerRecord, service: str, topic: str, region: str | None, cause: str) -> DeadLetter:
     """Return the letter that says why a service gave up on a record."""
-    place = f"{service}/{record.topic}/{record.partition}/{record.offset}/{record.timestamp}"
     return DeadLetter(
-        id=sha256(place.encode()).hexdigest()[:12],
+        id=_letter_id(record, service),
         service=service,
         cause=cause[:MAX_CAUSE_LENGTH].encode(errors="backslashreplace").decode(),
         failed_at=datetime.now(UTC),
@@ -31,6 +30,29 @@ def letter_for(record: ConsumerRecord, service: str, topic: str, region: str | N
         key=record.key[:MAX_KEY_BYTES].decode(errors="backslashreplace") if record.key else None,
         body=(record.value or b"")[:MAX_BODY_BYTES].decode(errors="backslashreplace"),
     )
+
+
+def _letter_id(record: ConsumerRecord, service: str) -> str:
+    place = f"{service}/{record.topic}/{record.partition}/{record.offset}/{record.timestamp}"
+    return sha256(place.encode()).hexdigest()[:12]
+
+
+async def whole_body(bus: Bus, letter: DeadLetter) -> bytes | None:
+    """Return a letter's message. One that was cut is read from its topic, and is None once that has dropped it."""
+    if len(body := letter.body.encode()) < MAX_BODY_BYTES:
+        return body
+    partition = TopicPartition(bus.named(letter.source_topic), letter.source_partition)
+    if partition not in await bus.partitions(letter.source_topic):
+        return None
+    async with AIOKafkaConsumer(**bus.settings.client_options()) as consumer:
+        consumer.assign([partition])
+        firsts, ends = await consumer.beginning_offsets([partition]), await consumer.end_offsets([partition])
+        if not firsts[partition] <= letter.source_offset < ends[partition]:
+            return None
+        consumer.seek(partition, letter.source_offset)
+        record = await consumer.getone()
+    # A topic that was made again has another record at that offset.
+    return record.value if _letter_id(record, letter.service) == letter.id else None
 
 
 async def post(bus: Bus, letter: DeadLetter) -> None:
