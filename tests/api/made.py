@@ -14,7 +14,7 @@ from fieldcast.terrain.settings import GridSettings
 from fieldcast.variables import VARIABLES
 from fieldcast_schemas.alerts import Alert
 from fieldcast_schemas.base import ForecastKey
-from fieldcast_schemas.manifest import Ground, Manifest, MapFile
+from fieldcast_schemas.manifest import Frost, Ground, Manifest, MapFile, Night
 
 HOUR = timedelta(hours=1)
 BOX = (16.0, 49.0, 16.2, 49.1)
@@ -27,11 +27,15 @@ def hours_ago(hours):
 
 
 def publish(store, init_time, *, region="r", leads=6, level=0, box=BOX, variable="temperature", field=None, **facts):
-    """Each cell and station has `level` plus its lead in hours; `field` adds to the cells. With no box, no map."""
+    """Each cell and station has `level` plus its lead in hours; `field` adds to the cells. With no box, no map.
+
+    `lons` moves the two stations. `night` is a start and an end: its minimum is `level`, at them and in one field.
+    """
     key = ForecastKey(region=region, init_time=init_time, issue_time=init_time)
     times, values = [init_time + lead * HOUR for lead in range(1, leads + 1)], level + np.arange(1.0, leads + 1)
     sites = pd.DataFrame(
-        {"lat": [50.0, 51.0], "lon": 17.0, "elevation": 200.0}, pd.Index(["101", "102"], name="station")
+        {"lat": [50.0, 51.0], "lon": facts.pop("lons", 17.0), "elevation": 200.0},
+        pd.Index(["101", "102"], name="station"),
     )
     rows = pd.DataFrame({"variable": variable, "valid_time": times} | {k: values + by for k, by in SHIFTS.items()})
     observed = pd.DataFrame({"station": "101", "time": [init_time], "variable": variable, "value": 1.0})
@@ -51,6 +55,24 @@ def publish(store, init_time, *, region="r", leads=6, level=0, box=BOX, variable
     def table(content):
         return store.put(stem(key, "stations"), ".parquet", to_parquet(content))
 
+    if night := facts.pop("night", None):
+        (start, end), whole = night, times[-1] >= night[1]
+        low = {
+            "night_start": start,
+            "valid_time": end,
+            "coldest_time": end,
+            "whole": whole,
+            "below_0": float(level < 0),
+        }
+        low |= {name: level + shift for name, shift in SHIFTS.items()}
+        facts["frost"] = Frost(
+            nights=[Night(start=start, end=end, whole=whole)],
+            thresholds={"below_0": 0},
+            stations=table(pd.DataFrame({"station": sites.index, "variable": "night_minimum"} | low)),
+            fields=table(pd.DataFrame({"field": ["north"], "lat": 49.01234, "lon": 16.01234, "mean": level} | low)),
+            outlines=None,
+            maps=[],
+        )
     usual = {"source": "gfs", "simulated": False, "timezone": "Europe/Prague", "degraded": [], "notes": []}
     manifest = Manifest(
         **dict(key),

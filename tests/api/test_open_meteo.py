@@ -3,14 +3,18 @@
 import asyncio
 from datetime import UTC, datetime
 
+import pandas as pd
 import pytest
 from open_meteo import HourlyParameters, OpenMeteo, OpenMeteoError
 
+from fieldcast.manifests import manifest_key
+from fieldcast.store.parquet import from_parquet, to_parquet
 from tests.api.conftest import POINT, ok, refused
 from tests.api.made import HOUR, INSIDE, hours_ago, publish
 
 RUN = datetime(2024, 4, 20, tzinfo=UTC)
 DAY = {"start_date": "2024-04-20", "end_date": "2024-04-20"}
+STATION = {"latitude": 50, "longitude": 17}
 TEMPERATURE = INSIDE | {"hourly": "temperature_2m"}
 
 
@@ -141,3 +145,43 @@ def test_several_points_give_a_list(api):
 )
 def test_a_bad_request_is_refused_in_open_meteos_shape(api, query, cause):
     assert cause in refused(api.get("/v1/forecast", params=POINT | query), 400)
+
+
+def test_a_run_that_ends_within_a_night_does_not_hide_the_frost_of_one_that_spans_it(serve, store):
+    """HRRR's runs reach 48 hours four times a day, and 18 in between."""
+    night = RUN + 16 * HOUR, RUN + 31 * HOUR
+    publish(store, RUN, leads=48, level=-3, box=None, night=night)
+    publish(store, RUN + HOUR, leads=18, level=9, box=None, night=night)
+    publish(store, RUN + HOUR, leads=18, level=9, box=None, night=night, region="short")
+    api, query = serve(store), STATION | {"daily": "night_minimum,frost_probability", "forecast_days": 2}
+
+    both, alone = (ok(api.get("/v1/forecast", params=query | {"region": name})) for name in ("r", "short"))
+
+    assert (both["daily"]["night_minimum"][1], both["daily"]["frost_probability"][1]) == (-3, 100)
+    assert [(each["value"], each["whole"]) for each in ok(api.get("/v1/regions/r/fields"))] == [(-3, True)]
+    assert both["fieldcast"]["partial_nights"] == []
+    assert (alone["daily"]["night_minimum"][1], alone["fieldcast"]["partial_nights"]) == (9, ["2024-04-21T07:00:00Z"])
+
+
+@pytest.mark.parametrize(
+    "rival",
+    [{"simulated": True, "box": None}, {"simulated": True}, {"box": None, "init_time": RUN}, {"init_time": RUN}],
+)
+def test_a_real_fresh_station_wins_a_point_from_a_simulated_or_stale_region(serve, store, rival):
+    publish(store, **{"init_time": hours_ago(1), "region": "a", "box": (16.9, 49.9, 17.1, 50.1)} | rival)
+    publish(store, hours_ago(1), region="farm", box=None)
+    assert ok(serve(store).get("/v1/forecast", params=STATION))["fieldcast"]["region"] == "farm"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_days_maximum_is_that_of_the_target_of_that_name_in_any_order_of_targets(serve, store, order):
+    hourly = publish(store, RUN - HOUR, leads=24, box=None, region="unused")
+    own = publish(store, RUN - HOUR, leads=24, box=None, region="unused-too", variable="temperature_max", level=2)
+    rows = pd.concat(from_parquet(store.get(each.stations)) for each in (hourly, own))
+    units = dict([*hourly.units.items(), *own.units.items()][::order])
+    both = hourly.model_copy(update={"region": "r", "units": units, "stations": store.put("r/t", "", to_parquet(rows))})
+    store.record(manifest_key(both), both)
+
+    reply = ok(serve(store).get("/v1/forecast", params=STATION | DAY | {"daily": "temperature_2m_max", "region": "r"}))
+
+    assert reply["daily"]["temperature_2m_max"] == [26]

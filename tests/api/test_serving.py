@@ -1,5 +1,6 @@
 """Access, outages, limits, and the command."""
 
+import shutil
 import signal
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -69,6 +70,19 @@ def test_an_empty_store_says_so_stays_untouched_and_shows_its_first_forecast(ser
         publish(store, hours_ago(age), level=level)
         now = lambda: api.get("/v1/forecast", params=INSIDE | {"current": "temperature_2m"}).json().get("current", {})  # noqa: E731
         wait_for(lambda level=level, now=now: now().get("temperature_2m", 0) > level, "the new forecast", 10)
+
+
+def test_a_store_that_is_emptied_and_filled_again_shows_nothing_of_its_old_forecast(serve, store):
+    run, api, seen = hours_ago(1), serve(store.root), []
+    for level in (10, 20):
+        publish(open_store(store.root), run, level=level)
+        wait_for(lambda: api.get("/v1/regions").json(), "the forecast", 10)
+        files = [api.get(f"/v1/regions/r/runs/latest/files/{name}") for name in ("stations.csv", "temperature.nc")]
+        seen += [each for file in files for each in (file.raise_for_status().content, file.headers["ETag"])]
+        assert ok(api.get("/v1/regions/r/point", params=INSIDE))["layers"]["temperature"]["value"][0] == level + 1
+        shutil.rmtree(store.root)
+        wait_for(lambda: api.get("/v1/regions").json() == [], "the empty store", 10)
+    assert len(set(seen)) == len(seen)
 
 
 def test_an_outage_is_bridged_from_the_cache_then_named_and_then_over(serve, store):

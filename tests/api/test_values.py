@@ -129,6 +129,17 @@ def test_edr_has_no_content_for_a_time_without_a_forecast(api):
     assert api.get("/edr/collections/hills/position", params=query).status_code == 204
 
 
+def test_edr_bounds_stations_on_both_sides_of_the_date_line_by_the_short_way(serve, store):
+    publish(store, hours_ago(1), box=None, lons=[-179.5, 178])
+    assert ok(serve(store).get("/edr/collections/r"))["extent"]["spatial"]["bbox"] == [[178, 50, -179.5, 51]]
+
+
+def test_a_table_keeps_a_place_to_the_metre(serve, store):
+    publish(store, hours_ago(1), night=(hours_ago(0), hours_ago(-3)))
+    table = pd.read_csv(io.BytesIO(serve(store).get("/v1/regions/r/runs/latest/files/fields.csv").content))
+    assert table.loc[0, ["lat", "lon"]].tolist() == [49.01234, 16.01234]
+
+
 def test_every_file_downloads_and_each_geotiff_is_cloud_optimised(api, hills, tmp_path):
     names = ok(api.get(RUN))["files"]
     for name in names:

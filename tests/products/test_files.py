@@ -11,8 +11,9 @@ from pyproj import Transformer
 from rio_cogeo.cogeo import cog_validate
 
 from fieldcast.errors import FieldcastError, InputError
-from fieldcast.products.export import export, stations_csv
+from fieldcast.products.export import export
 from fieldcast.products.geotiff import to_geotiff
+from fieldcast.products.spreadsheet import to_csv
 from fieldcast.store.opening import open_store
 from fieldcast.store.parquet import to_parquet
 from fieldcast.terrain.grid import grid_for
@@ -55,8 +56,10 @@ def test_the_same_map_is_the_same_bytes():
 
 def test_a_station_name_never_runs_as_a_formula():
     names = ["=1+1", "@home", "-top", "-12", "007", 'a,"b"']
-    table = pd.read_csv(io.BytesIO(stations_csv(pd.DataFrame({"station": names}), simulated=True)), dtype=str)
-    assert list(table.station) == ["'=1+1", "'@home", "'-top", "-12", "007", 'a,"b"']
+    table = pd.read_csv(
+        io.BytesIO(to_csv(pd.DataFrame({"station": names, "reason": names}), simulated=True)), dtype=str
+    )
+    assert list(table.station) == list(table.reason) == ["'=1+1", "'@home", "'-top", "-12", "007", 'a,"b"']
     assert set(table.simulated) == {"True"}
 
 

@@ -74,7 +74,7 @@ def test_text_stays_on_the_page_whatever_the_box(bbox):
     assert (image[:, -MARGIN // 8 :] == 255).all() and (image[-3:] == 255).all()
 
 
-@pytest.mark.parametrize("variable", ["precipitation", "wind_direction", "relative_humidity"])
+@pytest.mark.parametrize("variable", ["precipitation", "relative_humidity"])
 def test_a_flat_field_is_coloured_and_an_empty_one_is_blank(variable):
     flat, empty = (draw(variable=variable, value=lambda ground, level=level: ground * level) for level in (0, np.nan))
     assert share(pixels(flat), BLANK) < 0.01 < 0.25 < share(pixels(empty), BLANK)

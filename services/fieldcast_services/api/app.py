@@ -10,7 +10,6 @@ from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import PlainTextResponse
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from fieldcast.serving.reader import Reader
@@ -46,7 +45,7 @@ def create_app(store: Store, settings: ApiSettings) -> FastAPI:
     app.state.reader, app.state.settings = reader, settings
     for module in (open_meteo, regions, places, downloads, edr, pages):
         app.include_router(module.router)
-    app.mount("/page", StaticFiles(directory=pages.PAGE))
+    app.mount("/page", pages.PageFiles(directory=pages.PAGE))
     answer_failures(app)
 
     @app.get("/healthz", include_in_schema=False)

@@ -42,7 +42,7 @@ def coverage(reader: Reader, place: Place, line: Timeline, chosen: list[Quantity
             each.name: array | {"values": reader.series(place, line, each.layer, each.statistic).round(DECIMALS)}
             for each in chosen
         },
-        "fieldcast:forecast": origin(place),
+        "fieldcast:forecast": origin(place, line),
     }
 
 

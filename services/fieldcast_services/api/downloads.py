@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from threading import Lock
-from typing import IO, Annotated, Literal
+from typing import IO, Annotated
 
 import numpy as np
 from fastapi import APIRouter, Query, Response
@@ -11,7 +11,8 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from fieldcast.errors import InputError, NotPublishedError
-from fieldcast.products.export import named_objects, stations_csv
+from fieldcast.products.export import named_objects
+from fieldcast.products.spreadsheet import to_csv
 from fieldcast.sections import suggestion
 from fieldcast.serving.forecast import MINIMUM, Forecast
 from fieldcast.serving.legend import legend, value_range
@@ -20,7 +21,7 @@ from fieldcast.serving.reader import Reader
 from fieldcast.serving.tiles import Tile, coloured, sample, shaded
 from fieldcast.store.parquet import from_parquet
 from fieldcast_schemas.base import ObjectRef
-from fieldcast_schemas.manifest import Ground
+from fieldcast_schemas.manifest import Ground, Statistic
 from fieldcast_services.api.shared import OfRun, Reading
 
 router = APIRouter(prefix="/v1/regions/{region}/runs/{run}", tags=["Files and tiles"])
@@ -61,7 +62,7 @@ def file(reader: Reading, forecast: OfRun, run: str, name: str) -> FileResponse:
         media_type=MEDIA_TYPES[Path(name).suffix],
         filename=f"{manifest.region}-{manifest.init_time:%Y%m%dT%HZ}-{name}",
         # Replicas must agree on it, which they would not on one made from a scratch file's time.
-        headers=_lifetime(run) | {"ETag": f'"{forecast.id}-{name}"'},
+        headers=_lifetime(run) | {"ETag": f'"{forecast.digest}-{name}"'},
         # Keeps the file until it is sent, even if the cache lets go of it.
         background=BackgroundTask(scratch.flush),
     )
@@ -84,7 +85,7 @@ def tile(
     z: Zoom,
     x: Index,
     y: Index,
-    statistic: Literal["value", "q10", "q90", "raw"] = "value",
+    statistic: Statistic = "value",
     low: Bound = None,
     high: Bound = None,
     scale: Scale = 1,
@@ -126,12 +127,12 @@ def _scratch(reader: Reader, forecast: Forecast, name: str) -> IO[bytes]:
         with _one_conversion:
             if ref:
                 table = from_parquet(reader.store.get(ref))
-                path.write_bytes(stations_csv(table, simulated=forecast.manifest.simulated))
+                path.write_bytes(to_csv(table, simulated=forecast.manifest.simulated))
             else:
                 grid = reader.rasters.grid(_ground(forecast).relief)
                 write_netcdf(path, reader.rasters, forecast, forecast.layer(Path(name).stem), grid)
 
-    return reader.rasters.scratch(f"{forecast.key}/{name}", convert)
+    return reader.rasters.scratch(f"{forecast.digest}/{name}", convert)
 
 
 def _ground(forecast: Forecast) -> Ground:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query, Request, Response
 
 from fieldcast.errors import InputError, NotPublishedError
+from fieldcast.nwp.geometry import around
 from fieldcast.serving.catalogue import Latest
 from fieldcast.serving.reader import Reader
 from fieldcast.times import as_utc, iso
@@ -127,8 +128,10 @@ def _extent(reader: Reader, latest: Latest) -> list[float]:
     if ground := latest.forecast.manifest.ground:
         west, south, east, north = ground.bbox
         return [west, south, east - 360 * (east > 180), north]
-    sites = reader.stations(latest.forecast)[["lon", "lat"]]
-    return [*sites.min().tolist(), *sites.max().tolist()]
+    sites = reader.stations(latest.forecast)
+    lat, lon = sites["lat"].to_numpy(), sites["lon"].to_numpy()
+    eastward = around(lon[0], lon)
+    return [float(edge) for edge in (lon[eastward.argmin()], lat.min(), lon[eastward.argmax()], lat.max())]
 
 
 def _points(coords: str) -> tuple[bool, list[tuple[float, float]]]:

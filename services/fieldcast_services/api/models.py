@@ -7,6 +7,7 @@ from pydantic import ConfigDict
 
 from fieldcast.serving.legend import Legend
 from fieldcast.serving.reader import Place
+from fieldcast.serving.timeline import Timeline
 from fieldcast_schemas.base import Record, UtcTime
 from fieldcast_schemas.manifest import Degradation, Night, Skill
 
@@ -157,7 +158,7 @@ class Scores(Record):
     by_station: list[Score]
 
 
-def origin(place: Place) -> dict[str, Any]:
+def origin(place: Place, line: Timeline) -> dict[str, Any]:
     """Return what a reader must know before acting on a point's values."""
     manifest = place.latest.forecast.manifest
     return {
@@ -169,6 +170,7 @@ def origin(place: Place) -> dict[str, Any]:
         "stale": place.latest.stale,
         "simulated": manifest.simulated,
         "degraded": [each.code for each in manifest.degraded],
+        "partial_nights": line.nights.partial_nights,
     }
 
 

@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 from fieldcast_services.api.gate import COOKIE
 from fieldcast_services.api.settings import ApiSettings
@@ -21,6 +23,15 @@ LIBRARIES = {
     "plotly.js": ("plotly", "plotly/package_data/plotly.min.js"),
 }
 SESSION_S = 30 * 24 * 3600
+
+
+class PageFiles(StaticFiles):
+    """A browser must ask whether its copy still holds, or after an upgrade it would mix old scripts with new."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
 
 
 @router.get("/")

@@ -1,4 +1,4 @@
-"""Points, stations, fields, alerts and live scores, from a region's latest forecast."""
+"""Points, stations, fields, alerts and live scores, as they stand now."""
 
 from datetime import UTC, datetime
 
@@ -35,11 +35,13 @@ def station(reader: Reading, latest: OfRegion, station: str) -> models.Point:
 @router.get("/fields")
 def fields(reader: Reading, latest: OfRegion) -> list[models.FieldNight]:
     """Each field's nights, by night and then by risk. The outlines are the forecast's file `fields.geojson`."""
-    if not ((frost := latest.forecast.manifest.frost) and frost.fields):
-        return []
-    risks = list(frost.thresholds)
-    ascending = [True, *[False] * len(risks), True]
-    return models.records(reader.table(frost.fields).sort_values(["valid_time", *risks, "value"], ascending=ascending))
+    rows = []
+    for end, forecast, _ in reader.timeline(latest.forecast).nights.steps:
+        if (frost := forecast.manifest.frost) and frost.fields:
+            table, order = reader.table(frost.fields), dict.fromkeys(frost.thresholds, False) | {"value": True}
+            night = table[table["valid_time"] == end].sort_values(list(order), ascending=list(order.values()))
+            rows += models.records(night)
+    return rows
 
 
 @router.get("/alerts")
@@ -82,7 +84,7 @@ def _point(reader: Reader, place: Place) -> models.Point:
         latitude=place.lat,
         longitude=place.lon,
         elevation=round(place.elevation, 1),
-        fieldcast=models.origin(place),
+        fieldcast=models.origin(place, line),
         times=line.hours.times,
         nights=line.nights.nights(),
         layers=layers,

@@ -14,7 +14,7 @@ from fieldcast.frost.lows import observed_minima
 from fieldcast.hindcast import replay
 from fieldcast.models.cards import TRAINING_SPAN
 from fieldcast.nwp.stored import stored_runs
-from fieldcast.products.export import stations_csv
+from fieldcast.products.spreadsheet import to_csv
 from fieldcast.region import Region, describe
 from fieldcast.sections import Duration
 from fieldcast.stations.settings import FileSource
@@ -61,7 +61,7 @@ def hindcast(
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
             draft, csv = Path(folder, path.name), path.suffix.lower() == ".csv"
-            draft.write_bytes(stations_csv(table, simulated=region.simulated) if csv else to_parquet(table))
+            draft.write_bytes(to_csv(table, simulated=region.simulated) if csv else to_parquet(table))
             draft.replace(path)
     return table
 

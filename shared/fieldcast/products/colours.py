@@ -44,8 +44,6 @@ def colour_scale(variable: Variable, fields: Sequence[Floats]) -> ColourScale:
     low = max(min(low, (low + high - variable.typical_error) / 2), variable.valid_range[0])
     high = max(high, low + variable.typical_error)
     norm = Normalize(low, high)
-    if variable.circular:
-        return ColourScale(colormaps["twilight"], Normalize(*variable.valid_range))
     if variable.unit != "°C":
         return ColourScale(_part("YlGnBu", np.linspace(0.03, 0.9, 256)), norm)
     if low < 0 < high:

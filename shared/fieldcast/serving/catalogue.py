@@ -57,7 +57,10 @@ class Catalogue:
                 structlog.get_logger("fieldcast").error("store unavailable", cause=str(error))
             self.failure = error
         else:
-            self._latest = {name: latest for name, latest in found.items() if latest}
+            before, self._latest = self._latest, {name: latest for name, latest in found.items() if latest}
+            if before.keys() - self._latest.keys():
+                # The store was emptied, and may get other forecasts under the same keys.
+                self._cache.clear()
             self.failure, self._trusted_until = None, time.monotonic() + self._grace_s
 
     def regions(self) -> dict[str, Latest]:

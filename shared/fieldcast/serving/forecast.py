@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from hashlib import sha256
 
 from fieldcast.errors import NotPublishedError
 from fieldcast.manifests import forecast_id, manifest_key
@@ -63,6 +64,11 @@ class Forecast:
     def id(self) -> str:
         """Names it within its region."""
         return forecast_id(self.manifest)
+
+    @cached_property
+    def digest(self) -> str:
+        """Tells it from one of the same id that was made from other inputs, after the store was emptied."""
+        return sha256(self.manifest.model_dump_json().encode()).hexdigest()[:32]
 
     @cached_property
     def maps(self) -> dict[tuple[str, str], ObjectRef]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fieldcast.arrays import Floats
 from fieldcast.errors import InputError, NotPublishedError
+from fieldcast.geometry import on_globe_km
 from fieldcast.serving.cache import Cache
 from fieldcast.serving.catalogue import NOTHING_YET, Catalogue, Latest
 from fieldcast.serving.forecast import COLDEST, MINIMUM, Forecast, Layer
@@ -16,7 +17,6 @@ from fieldcast.serving.rasters import Rasters
 from fieldcast.serving.timeline import Stretch, Timeline, timeline
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import from_parquet
-from fieldcast.terrain.settings import METRES_PER_DEGREE
 from fieldcast_schemas.base import ObjectRef
 from fieldcast_schemas.manifest import Ground
 
@@ -68,19 +68,9 @@ class Reader:
         regions = [self.catalogue.latest(region)] if region else list(self.catalogue.regions().values())
         if not regions:
             raise NotPublishedError(NOTHING_YET)
-        mapped = [(each, at) for each in regions if (at := each.forecast.manifest.ground) and _holds(at, lat, lon)]
-        mapped.sort(key=lambda pair: (pair[0].forecast.manifest.simulated, pair[0].stale, pair[1].resolution))
-        for latest, ground in mapped:
-            if cell := self._cell(ground, lat, lon):
-                (elevation,) = self.rasters.at_cell(ground.relief, *cell, _ELEVATION_BAND).tolist()
-                if math.isfinite(elevation):
-                    return Place(latest, lat, lon, elevation, cell=cell)
-        for latest in regions:
-            sites = self.stations(latest.forecast)
-            east = ((sites["lon"].to_numpy() - lon + 180) % 360 - 180) * math.cos(math.radians(lat))
-            metres = np.hypot(sites["lat"].to_numpy() - lat, east) * METRES_PER_DEGREE
-            if len(metres) and metres.min() <= STATION_REACH_M:
-                return self.station(latest, sites["station"].iloc[metres.argmin()])
+        for latest in sorted(regions, key=lambda each: _rank(each, lat, lon)):
+            if place := self._mapped(latest, lat, lon) or self._beside(latest, lat, lon):
+                return place
         raise InputError(
             f"No forecast covers latitude {lat:g}, longitude {lon:g}: it is on no region's map, and over "
             f"{STATION_REACH_M:,} m from every station. /v1/regions lists what is covered."
@@ -112,6 +102,20 @@ class Reader:
             values[:, stretch.places] = table.to_numpy()[:, stretch.bands]
         return pd.DataFrame(values, names)
 
+    def _mapped(self, latest: Latest, lat: float, lon: float) -> Place | None:
+        ground = latest.forecast.manifest.ground
+        if not (ground and _holds(ground, lat, lon) and (cell := self._cell(ground, lat, lon))):
+            return None
+        (elevation,) = self.rasters.at_cell(ground.relief, *cell, _ELEVATION_BAND).tolist()
+        return Place(latest, lat, lon, elevation, cell=cell) if math.isfinite(elevation) else None
+
+    def _beside(self, latest: Latest, lat: float, lon: float) -> Place | None:
+        sites = self.stations(latest.forecast)
+        here = on_globe_km(np.array([lat]), np.array([lon]))
+        metres = 1000 * np.linalg.norm(on_globe_km(sites["lat"].to_numpy(), sites["lon"].to_numpy()) - here, axis=1)
+        near = len(metres) and metres.min() <= STATION_REACH_M
+        return self.station(latest, sites["station"].iloc[metres.argmin()]) if near else None
+
     def _cell(self, ground: Ground, lat: float, lon: float) -> tuple[int, int] | None:
         grid = self.rasters.grid(ground.relief)
         row, column = grid.cell_at(lat, lon)
@@ -140,6 +144,12 @@ class Reader:
             return table, int(table.memory_usage().sum()) + 10_000
 
         return self.memory.get((forecast.key, layer.name, statistic), load)
+
+
+def _rank(latest: Latest, lat: float, lon: float) -> tuple[bool, bool, float]:
+    manifest = latest.forecast.manifest
+    fineness = manifest.ground.resolution if manifest.ground and _holds(manifest.ground, lat, lon) else math.inf
+    return manifest.simulated, latest.stale, fineness
 
 
 def _holds(ground: Ground, lat: float, lon: float) -> bool:

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -48,6 +49,11 @@ class Axis:
 
     def nights(self) -> list[Night]:
         return [each.manifest.frost.nights[band] for _, each, band in self.steps if each.manifest.frost]
+
+    @cached_property
+    def partial_nights(self) -> list[datetime]:
+        """The ends of those that may be colder than their values."""
+        return [night.end for night in self.nights() if not night.whole]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +106,10 @@ def _gather(catalogue: Catalogue, latest: Forecast, first: datetime, nights_from
                 hours.setdefault(valid_time, (forecast, band))
         for band, night in enumerate(forecast.manifest.frost.nights if forecast.manifest.frost else ()):
             if night.start <= last and nights_from <= night.end:
-                nights.setdefault(night.end, (forecast, band))
+                later, _ = nights.setdefault(night.end, (forecast, band))
+                # A run that stops before dawn misses the cold, and would hide the frost of one that sees it.
+                if night.whole and later.manifest.expires_at < night.end:
+                    nights[night.end] = forecast, band
     return Timeline(latest, _axis(hours), _axis(nights))
 
 

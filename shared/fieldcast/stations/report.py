@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
-from fieldcast.products.export import DECIMALS, FORMULA_START
+from fieldcast.products.spreadsheet import DECIMALS, FORMULA_START
 from fieldcast.stations.survey import Survey
 from fieldcast.variables import VARIABLES
 

@@ -51,5 +51,5 @@ def _at(reader: Reader, lat: float, lon: float, options: Options) -> dict[str, A
         **laid_out.zone,
         "elevation": round(place.elevation, 1),
         **sections,
-        "fieldcast": origin(place),
+        "fieldcast": origin(place, laid_out.line),
     }

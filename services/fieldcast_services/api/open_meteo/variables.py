@@ -76,7 +76,10 @@ def _daily(hourly: dict[str, Column]) -> dict[str, Column]:
         if column.statistic == "value" and not column.layer.nightly:
             rule = column.layer.variable.hourly
             for word in [rule] if rule in ("sum", "min", "max") else ["min", "max", "mean"]:
-                daily[f"{name.removesuffix(f'_{word}')}_{word}"] = replace(column, over_day=getattr(np, word))
+                over_day = name if name.endswith(f"_{word}") else f"{name}_{word}"
+                # A target that is itself the extreme also sees between the hours, so it keeps its name.
+                if over_day == name or over_day not in hourly:
+                    daily[over_day] = replace(column, over_day=getattr(np, word))
     return daily
 
 

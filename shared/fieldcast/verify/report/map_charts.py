@@ -11,6 +11,7 @@ from matplotlib.image import imsave
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from fieldcast.arrays import Floats
+from fieldcast.nwp.geometry import around
 from fieldcast.products.colours import colour_scale, hill_shade, paint
 from fieldcast.variables import Variable
 from fieldcast.verify.maps import Maps
@@ -36,7 +37,7 @@ def stations(rows: pd.DataFrame, raw_errors: Floats, variable: Variable, caption
     """Draw each station: its area is a method's error, and its colour the gain over the raw model."""
     metric = metric_of(variable)
     # A network may straddle the 180th meridian.
-    east = rows["lon"] - 360 * np.rint((rows["lon"] - rows["lon"].iloc[0]) / 360)
+    east = around(rows["lon"].iloc[0], rows["lon"].to_numpy())
     areas = np.clip(4000 / len(rows), 14, 160) * (rows[metric] / (raw_errors.mean() + 1e-6)).clip(0.15, 3)
     shades = ScalarMappable(Normalize(-LARGEST_GAIN, LARGEST_GAIN), "RdBu")
     colours = shades.to_rgba(1 - (rows[metric].to_numpy() + 1e-6) / (raw_errors + 1e-6))
