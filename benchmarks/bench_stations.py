@@ -84,7 +84,7 @@ def _check(region):
     start = time.perf_counter()
     from fieldcast_services import check
 
-    return len(check(region, plot=region.with_name("check.png")).readings), time.perf_counter() - start
+    return sum(map(len, check(region, plot=region.with_name("check.png")).parts)), time.perf_counter() - start
 
 
 def _write_region(folder, count):

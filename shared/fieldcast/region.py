@@ -20,6 +20,8 @@ from fieldcast.variables import VARIABLES
 from fieldcast_schemas.base import RegionName
 
 MAX_REGION_FILE_BYTES = 1_000_000
+MAX_NESTING = 100
+"""The parser's memory grows with the square of a dotted key's length."""
 
 
 class Region(Section):
@@ -85,9 +87,15 @@ def _read_toml(path: Path) -> dict[str, Any]:
         lines = decoded(path.read_bytes()).splitlines()
     except OSError as error:
         raise InputError(f"Cannot read the region file {path}: {error.strerror}.") from None
+    text = "\n".join(lines) + "\n"
+    too_deep = InputError(f"{path} nests over {MAX_NESTING} levels deep, so it is no region file.")
+    if re.search(rf"(?:\.[^.,\n]++){{{MAX_NESTING}}}", text):
+        raise too_deep
     try:
-        return tomllib.loads("\n".join(lines) + "\n")
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except tomllib.TOMLDecodeError as error:
         place = re.search(r"line (\d+)", str(error))
         line = "".join(lines[int(place[1]) - 1 :][:1]) if place else ""
         hint = " Write a path with forward slashes." * ("\\" in line)

@@ -18,7 +18,8 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 from fieldcast.environment import Environment
 from fieldcast.errors import InputError, SourceUnavailableError
 
-MAX_BYTES = 500_000_000
+MAX_BYTES = 100_000_000
+"""Of a reply that is held in memory."""
 SLOWEST_BYTES_PER_S = 2000
 """A reply that trickles more slowly has stalled."""
 LONGEST_RETRY_AFTER_S = 60
@@ -68,10 +69,10 @@ class WebSettings(Environment):
     """By host, or host:port. Adds to the built-in limits."""
 
 
-def fetch(url: str, **options: Any) -> bytes:
+def fetch(url: str, *, max_bytes: int = MAX_BYTES, **options: Any) -> bytes:
     """Return a reply's body. Takes the options of `download`."""
     with BytesIO() as body:
-        download(url, body, **options)
+        download(url, body, max_bytes=max_bytes, **options)
         return body.getvalue()
 
 
@@ -82,7 +83,7 @@ def download(
     params: Mapping[str, Any] | None = None,
     headers: Mapping[str, str] | None = None,
     span: tuple[int, int | None] | None = None,
-    max_bytes: int = MAX_BYTES,
+    max_bytes: int,
 ) -> None:
     """Replace a file's content with a reply's body. Safe in any number of threads.
 
@@ -172,6 +173,11 @@ def _require_success(reply: httpx.Response) -> None:
 
 
 def _copy(reply: httpx.Response, file: IO[bytes], settings: WebSettings, max_bytes: int) -> None:
+    too_long = WebError(f"{shown(reply.url)} sends more than the limit of {max_bytes:,} bytes")
+    if int(reply.headers.get("Content-Length", 0)) > max_bytes:
+        raise too_long
+    if "," in reply.headers.get("Content-Encoding", ""):
+        raise WebError(f"{shown(reply.url)} sends a reply that is packed twice, and could unpack to any size")
     file.seek(0)
     file.truncate()
     start = time.monotonic()
@@ -180,7 +186,7 @@ def _copy(reply: httpx.Response, file: IO[bytes], settings: WebSettings, max_byt
             _refuse_web_page(reply, chunk)
         file.write(chunk)
         if file.tell() > max_bytes:
-            raise WebError(f"{shown(reply.url)} sends more than the limit of {max_bytes:,} bytes")
+            raise too_long
         if time.monotonic() - start > settings.stall_s + file.tell() / SLOWEST_BYTES_PER_S:
             raise _PassingError(f"{shown(reply.url)} stalled after {file.tell():,} bytes")
     file.flush()

@@ -17,6 +17,7 @@ from fieldcast.kafka import KafkaSettings
 from fieldcast.stations.history import backfill, last_poll, poll, stored_readings
 from fieldcast.stations.hourly import hourly
 from fieldcast.stations.readings import read_local_readings
+from fieldcast.stations.sources import files
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.store.opening import open_store
 from fieldcast.store.s3 import S3Store
@@ -61,6 +62,57 @@ def test_a_logger_that_overwrites_its_file_loses_nothing_and_a_deleted_row_is_wi
         write(tmp_path / "in.csv", text)
         poll(region, store, at(5))
     assert stored(region, store) == {("a", 0): 1, ("a", 1): 2, ("a", 3): 4, ("a", 4): 5}
+
+
+def test_a_lone_file_with_no_station_column_is_of_the_only_listed_station(tmp_path, store):
+    path = write(tmp_path / "in/export.csv", "time,temperature\n2024-04-20T01:00Z,3\n")
+    for source, ids in ((path, ["a", "b"]), (path.parent, ["a"])):
+        with pytest.raises(InputError, match="no column for station"):
+            poll(region_with(tmp_path, {"path": source}, ids=ids), store, at(2))
+    poll(region := region_with(tmp_path, {"path": path}, ids=["a"]), store, at(2))
+    assert stored(region, store) == {("a", 1): 3}
+
+
+LOGGED_HOURS = 2400
+
+
+def logged(hours, value="1,5"):
+    """Long rows, whose dates show their order only over a month."""
+    return "".join(f"a;{at(hour):%d/%m/%Y %H:%M};{value};{'é' * 250}\r\n" for hour in hours)
+
+
+@pytest.fixture(params=["utf-8-sig", "cp1252"])
+def logger(request, tmp_path, store):
+    """Polls a long file once, and returns a function that changes its text and polls again."""
+    path, texts = tmp_path / "in.csv", ["Export\r\nstation;time;temp (°C);note\r\n" + logged(range(LOGGED_HOURS))]
+    region = region_with(tmp_path, {"path": path, "timezone": "UTC"})
+
+    def changed(change):
+        texts.append(change(texts[-1]))
+        write(path, texts[-1].encode(request.param))
+        return poll(region, store, at(9999)).new_readings, stored(region, store)
+
+    changed(str)
+    return changed
+
+
+def test_of_a_file_that_only_grew_only_the_end_is_read(logger, monkeypatch):
+    sizes, read = [], files.read_observations
+    monkeypatch.setattr(
+        files, "read_observations", lambda file, *rest: sizes.append(len(file.whole())) or read(file, *rest)
+    )
+    count, found = logger(lambda text: text + logged([LOGGED_HOURS]) + logged([3], "7"))
+    assert (count, len(found), found["a", 3], found["a", LOGGED_HOURS]) == (2, LOGGED_HOURS + 1, 7, 1.5)
+    assert max(sizes) < files.OVERLAP_BYTES + 2000
+
+
+def test_an_edit_far_back_in_a_growing_file_is_noticed_and_a_fault_names_its_true_line(logger):
+    logger(lambda text: text + logged([LOGGED_HOURS]))
+    count, found = logger(lambda text: text.replace(logged([5]), logged([5], "2,5")) + logged([LOGGED_HOURS + 1]))
+    assert (count, found["a", 5]) == (2, 2.5)
+    assert ("a", 6) not in logger(lambda text: text.replace(logged([6]), ""))[1]
+    with pytest.raises(InputError, match=f"line {LOGGED_HOURS + 4}: 'warm'"):
+        logger(lambda text: text + logged([LOGGED_HOURS + 2], "warm"))
 
 
 def test_a_mended_time_zone_leaves_no_reading_at_the_wrong_time(tmp_path, store):

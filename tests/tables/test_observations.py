@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 
 from fieldcast.errors import InputError
 from fieldcast.stations.readings import read_local_readings
-from fieldcast.tables import files
 from tests.stations.made import facts, read, region_with, write
 
 CLEAN = "station,time,temperature\n007,2024-04-20T06:00Z,-1.5\na,2024-04-20T18:30Z,12\n"
@@ -235,12 +234,6 @@ def test_what_could_be_misread_is_refused_with_its_place_and_remedy(tmp_path, fa
     content, keys, message = REFUSED[fault]
     with pytest.raises(InputError, match=f"readings.csv.*{message}|{message}.*readings.csv"):
         read(tmp_path, content, **keys)
-
-
-def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10_000)
-    with pytest.raises(InputError, match="over 10,000 bytes"):
-        read(tmp_path, gzip.compress(CLEAN.encode() * 1000))
 
 
 @given(

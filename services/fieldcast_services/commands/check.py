@@ -58,8 +58,7 @@ def check(
     if output:
         _write_table(Path(output), accepted_by_hour(found.hourly), region)
     if flags:
-        variables = found.readings["variable"].unique()
-        _write_table(Path(flags), flagged_readings(found.readings, stations, variables), region)
+        _write_table(Path(flags), flagged_readings(found.parts, stations, found.variables), region)
     if plot := plot if len(found.summary) else None:
         from fieldcast.stations.picture import draw_survey
 

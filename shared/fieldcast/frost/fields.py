@@ -18,11 +18,15 @@ from fieldcast.terrain.ground import Terrain, load_terrain
 from fieldcast.text import decoded
 from fieldcast_schemas.base import ObjectRef, Record
 
-MAX_FILE_BYTES, MOST_FIELDS = 50_000_000, 10_000
+MAX_FILE_BYTES, MAX_FIELDS = 50_000_000, 10_000
+MAX_VALUES = 3_000_000
+"""In the file. Once parsed, each takes some fifty times the room of a short number's text."""
+MAX_FIELD_CELLS = 20_000_000
+"""Of all fields together, which may overlap."""
 NAME_PROPERTIES = ("name", "field", "field_name", "title", "label", "id")
 
-Ring = Annotated[list[Annotated[list[float], Field(min_length=2, max_length=4)]], Field(min_length=4)]
-Rings = Annotated[list[Ring], Field(min_length=1)]
+Ring = Annotated[list[Annotated[list[float], Field(min_length=2, max_length=4)]], Field(min_length=4, fail_fast=True)]
+Rings = Annotated[list[Ring], Field(min_length=1, fail_fast=True)]
 
 
 class Polygon(Record):
@@ -32,7 +36,7 @@ class Polygon(Record):
 
 class MultiPolygon(Record):
     type: Literal["MultiPolygon"]
-    coordinates: Annotated[list[Rings], Field(min_length=1)]
+    coordinates: Annotated[list[Rings], Field(min_length=1, fail_fast=True)]
 
 
 class Feature(Record):
@@ -49,7 +53,7 @@ class Fields(Record):
     """GeoJSON. Once read, each feature's `id` is its name, and it has no other properties."""
 
     type: Literal["FeatureCollection"]
-    features: Annotated[list[Feature], Field(min_length=1, max_length=MOST_FIELDS)]
+    features: Annotated[list[Feature], Field(min_length=1, max_length=MAX_FIELDS, fail_fast=True)]
 
 
 _FILE: TypeAdapter[Fields | Feature] = TypeAdapter(Annotated[Fields | Feature, Field(discriminator="type")])
@@ -67,19 +71,24 @@ def read_fields(path: Path, terrain: Terrain) -> Fields:
     """Return the fields of a GeoJSON file, each with a name of its own and some ground on the map."""
     if (path := on_disk(path)).stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes; simplify the outlines.")
+    if max(map((text := decoded(path.read_bytes())).count, ",[{")) > MAX_VALUES:
+        raise InputError(f"{path} holds over {MAX_VALUES:,} values; simplify the outlines.")
     try:
-        given = _FILE.validate_json(decoded(path.read_bytes()))
+        given = _FILE.validate_json(text)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(
             f"{path} is no GeoJSON of polygon features: {'.'.join(map(str, fault['loc'])) or 'its text'}: "
             f"{fault['msg']}."
         ) from None
-    named: dict[str, Feature] = {}
+    named, cells = dict[str, Feature](), 0
     for number, feature in enumerate(given.features if isinstance(given, Fields) else [given], 1):
         if (name := _name(feature, number)) in named:
             raise InputError(f"{path} has two fields named '{name}'; rename one, or join them as a MultiPolygon.")
-        if not np.isfinite(terrain.elevation[cells_of(feature, terrain.grid)]).any():
+        ground = terrain.elevation[cells_of(feature, terrain.grid)]
+        if (cells := cells + ground.size) > MAX_FIELD_CELLS:
+            raise InputError(f"The fields of {path} cover over {MAX_FIELD_CELLS:,} cells in all; remove the largest.")
+        if not np.isfinite(ground).any():
             raise InputError(
                 f"The field '{name}' of {path} is not on the map. Widen [grid] bbox, or save the file with longitude "
                 "before latitude, in degrees (EPSG:4326)."

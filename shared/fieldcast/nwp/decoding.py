@@ -58,7 +58,7 @@ class Cutter:
         """Decode a field and crop it."""
         _, grid_section, _, packing, _, packed = (data[start:end] for start, end in field.sections)
         try:
-            require_sound_packing(packing, packed)
+            require_sound_packing(packing, packed, MAX_CELLS)
             with _ECCODES:
                 values, cut = self._decode(field.message(data), grid_section)
         except (_libraries()[1].CodesInternalError, struct.error, KeyError, ValueError, RuntimeError) as error:
@@ -105,7 +105,7 @@ def _libraries() -> tuple[Any, Any]:
 def _grid_of(message: Mapping[str, Any]) -> ModelGrid:
     kind, scanning = message["gridType"], message["scanningMode"]
     if kind not in ("regular_ll", "lambert") or scanning & ~(_EAST_TO_WEST | _SOUTH_TO_NORTH):
-        raise ValueError(f"its grid is {kind} with scanning mode {scanning}, which neither GFS nor HRRR uses")
+        raise ValueError(f"its grid is {kind} with scanning mode {scanning}, which Fieldcast does not read")
     nx, ny = message["Nx"], message["Ny"]
     if not 0 < nx * ny <= MAX_CELLS or nx * ny != message["numberOfDataPoints"]:
         raise ValueError(f"it claims {nx:,} × {ny:,} cells, and the limit is {MAX_CELLS:,}")

@@ -17,7 +17,6 @@ from fieldcast.nwp.mirrors import Mirrors
 from fieldcast.nwp.request import spelled
 
 MAX_INDEX_BYTES = 5_000_000
-MAX_RANGE_BYTES = 100_000_000
 MAX_FILE_BYTES = 3_000_000_000
 
 # A whole GFS file takes 500 MB of temporary disk.
@@ -93,7 +92,7 @@ class Download:
     def _by_ranges(self, url: str, want: Want) -> list[Piece]:
         ranges, pieces = self.ranges(url, want), []
         for start, end in merged(set(ranges.values())):
-            data = web.fetch(url, span=(start, end), max_bytes=MAX_RANGE_BYTES)
+            data = web.fetch(url, span=(start, end))
             fields = dict(reversed(self._fields(data)))
             for label in (label for label, (at, _) in ranges.items() if start <= at < (end or at + 1)):
                 if label not in fields:

@@ -12,11 +12,13 @@ _COMPLEX, _DIFFERENCED = 2, 3
 _SECTION_HEAD_BYTES = 5
 
 
-def require_sound_packing(description: bytes, data: bytes) -> None:
+def require_sound_packing(description: bytes, data: bytes, most_values: int) -> None:
     """Raise `ValueError` unless the groups of sections 5 and 7 hold all values and fit in their bytes."""
     count, template = struct.unpack_from(">IH", description, 5)
     if template not in (_COMPLEX, _DIFFERENCED):
         return
+    if count > most_values:
+        raise ValueError(f"it claims {count:,} values, and the limit is {most_values:,}")
     groups, least_width, width_bits, least_length, length_step, last_length, length_bits = struct.unpack_from(
         ">IBBIBIB", description, 31
     )

@@ -20,7 +20,8 @@ from fieldcast.tables.timestamps import read_times
 from fieldcast.variables import VARIABLES
 
 KEY = ["station", "init_time", "valid_time"]
-LONGEST_LEAD = timedelta(days=400)
+MAX_LEAD = timedelta(days=400)
+MAX_PREDICTORS = 500
 ALIASES = {
     "station": STATION_HEADINGS,
     "init_time": ("init", "initial_time", "run", "run_time", "reference_time", "forecast_reference_time", "base_time"),
@@ -55,9 +56,9 @@ def _rows(table: Table, targets: list[str], listed: pd.Index) -> pd.DataFrame:
         unlisted = list(ids[places < 0].unique()[:10])
         get_logger().warning("Forecasts of unlisted stations are left out", file=table.name, stations=unlisted)
     init_times, valid_times = read_times(table, init, [station]), read_times(table, valid, [station, init])
-    if (wrong := (valid_times < init_times) | (valid_times - init_times > np.timedelta64(LONGEST_LEAD))).any():
+    if (wrong := (valid_times < init_times) | (valid_times - init_times > np.timedelta64(MAX_LEAD))).any():
         raise table.bad_cell(
-            valid, wrong, f"is not within {LONGEST_LEAD.days} days after its init_time. Are the two columns swapped?"
+            valid, wrong, f"is not within {MAX_LEAD.days} days after its init_time. Are the two columns swapped?"
         )
     columns = {"station": places, "init_time": _in_utc(init_times), "valid_time": _in_utc(valid_times)}
     return pd.DataFrame(columns | _values(table, targets, keys) | {"_file": table.name, "_line": table.lines})
@@ -91,6 +92,8 @@ def _values(table: Table, targets: list[str], keys: list[Column]) -> dict[str, F
             raise InputError(f"{table.name} has two columns named '{column.heading.text}'; rename one.")
         if (numbers := read_numbers(table, column)) is not None:
             values[name] = numbers
+        if len(values) - len(targets) > MAX_PREDICTORS:
+            raise InputError(f"{table.name} has over {MAX_PREDICTORS:,} predictors; keep the columns that matter most.")
     return {name: values[name] for name in (*targets, *sorted(set(values) - set(targets)))}
 
 

@@ -7,31 +7,36 @@ no row depends on readings more than LOOKBACK before it.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from fieldcast.arrays import UTC_TIME, Ints, Mask
 from fieldcast.stations.ids import positions
-from fieldcast.stations.long_table import FLAGS, microseconds
+from fieldcast.stations.long_table import FLAGS, combine, microseconds
 from fieldcast.stations.quality.departures import judge
 from fieldcast.stations.quality.neighbours import Network, compare, network_of
 from fieldcast.stations.quality.sensor import check_readings, jumps
 from fieldcast.stations.quality.verdicts import NETWORK_REASONS, OF_WHOLE_HOURS, REJECTED, Reason, Unchecked
 from fieldcast.stations.rules import Hours, from_running_totals, hours_fed, over_hour, top_of_hour
-from fieldcast.stations.timeline import DAY, MINUTE, Rows, later, place, seconds_of, station_of
+from fieldcast.stations.threads import in_threads
+from fieldcast.stations.timeline import DAY, ERA, MINUTE, Rows, later, place, seconds_of, station_of
 from fieldcast.variables import VARIABLES, Variable
 
 LOOKBACK = timedelta(days=14)
 OWN_EXTREMES_OVER = 2 * DAY
 """A station that reported a minimum or maximum itself within this time gets none derived for it."""
 CONSISTENCY_SLACK = 1.0
-_BLOCK_READINGS = 2**19
+_BLOCK_READINGS = 2**18
 _REASONS = ["" if reason is Reason.NONE else reason.name.lower() for reason in Reason]
 _UNCHECKED = [" ".join(str(check.name).lower() for check in Unchecked(bits)) for bits in range(2 ** len(Unchecked))]
 
+Readings = pd.DataFrame | Sequence[pd.DataFrame]
+"""One long table, or its parts in order. Joining years of them would triple their size."""
 
-def hourly(readings: pd.DataFrame, stations: pd.DataFrame, variables: Iterable[str]) -> pd.DataFrame:
+
+def hourly(readings: Readings, stations: pd.DataFrame, variables: Iterable[str]) -> pd.DataFrame:
     """Return station, time, variable, value, flag, reason, unchecked and known_at, by variable, station and time.
 
     `unchecked` names the checks that lacked the readings to judge the value by. `known_at` is when the row is final
@@ -46,7 +51,7 @@ def hourly(readings: pd.DataFrame, stations: pd.DataFrame, variables: Iterable[s
     return _as_table([checked(name) for name in names], names, stations.index)
 
 
-def flagged_readings(readings: pd.DataFrame, stations: pd.DataFrame, variables: Iterable[str]) -> pd.DataFrame:
+def flagged_readings(readings: Readings, stations: pd.DataFrame, variables: Iterable[str]) -> pd.DataFrame:
     """Return each reading at its own time and with its own value, in the columns of `hourly` but for `known_at`.
 
     A reading that goes into an hourly value shares that value's verdict from the checks of whole hours.
@@ -56,7 +61,7 @@ def flagged_readings(readings: pd.DataFrame, stations: pd.DataFrame, variables: 
     return _as_table(flagged, names, stations.index).drop(columns="known_at")
 
 
-def _checker(readings: pd.DataFrame, stations: pd.DataFrame) -> Callable[[str], Hours]:
+def _checker(readings: Readings, stations: pd.DataFrame) -> Callable[[str], Hours]:
     network, done = network_of(stations), dict[str, Hours]()
 
     def checked(name: str) -> Hours:
@@ -69,12 +74,12 @@ def _checker(readings: pd.DataFrame, stations: pd.DataFrame) -> Callable[[str], 
     return checked
 
 
-def _checked_hours(readings: pd.DataFrame, listed: pd.Index, network: Network, variable: Variable) -> Hours:
-    hours = Hours.joined([_by_rule(block, variable) for block in _blocks(readings, listed, variable)])
+def _checked_hours(readings: Readings, listed: pd.Index, network: Network, variable: Variable) -> Hours:
+    hours = Hours.joined(in_threads(partial(_by_rule, variable=variable), _blocks(readings, listed, variable)))
     return _checked_in_time_and_space(hours, network, variable)
 
 
-def _flagged(readings: pd.DataFrame, listed: pd.Index, variable: Variable, hours: Hours) -> Rows:
+def _flagged(readings: Readings, listed: pd.Index, variable: Variable, hours: Hours) -> Rows:
     checks, blocks = variable.checks, []
     hourly_checks = np.int8(
         Unchecked.JUMP * bool(checks.jump)
@@ -97,8 +102,9 @@ def _checked_readings(readings: Rows, tally: Ints, variable: Variable) -> Rows:
     return check_readings(from_running_totals(readings, tally) if tally.any() else readings, variable)
 
 
-def _blocks(readings: pd.DataFrame, listed: pd.Index, variable: Variable) -> Iterator[tuple[Rows, Ints, Mask]]:
+def _blocks(given: Readings, listed: pd.Index, variable: Variable) -> Iterator[tuple[Rows, Ints, Mask]]:
     """Yield whole stations' readings, their tallies, and which are of the variable that this is an extreme of."""
+    readings = _holding(given, variable)
     at, rows = _series(readings, listed, variable.name)
     borrowed = np.zeros(len(at), bool)
     if variable.extreme_of:
@@ -109,19 +115,26 @@ def _blocks(readings: pd.DataFrame, listed: pd.Index, variable: Variable) -> Ite
     value, quality, tally, delay = (
         readings[name].to_numpy() for name in ("value", "quality", "tally", "delay_minutes")
     )
-    cuts = np.unique(np.searchsorted(station_of(at), station_of(at[_BLOCK_READINGS::_BLOCK_READINGS]), "right"))
+    cuts = np.unique(np.searchsorted(at, (station_of(at[_BLOCK_READINGS::_BLOCK_READINGS]) + 1) * ERA))
     for own_at, own, own_borrowed in zip(*(np.split(part, cuts) for part in (at, rows, borrowed)), strict=True):
         reason, wait = np.array(NETWORK_REASONS, np.int8)[quality[own]], delay[own].astype(np.int32) * MINUTE
         yield Rows(own_at, value[own], reason, np.zeros(len(own), np.int8), wait), tally[own], own_borrowed
 
 
+def _holding(readings: Readings, variable: Variable) -> pd.DataFrame:
+    if isinstance(readings, pd.DataFrame):
+        return readings
+    names = [variable.name, variable.extreme_of]
+    return combine([table for table in readings if table["variable"].cat.categories.isin(names).any()])
+
+
 def _series(readings: pd.DataFrame, listed: pd.Index, name: str) -> tuple[Ints, Ints]:
     """Return the sorted points and rows of a variable's readings at listed stations. Of repeats, the last counts."""
-    rows = np.flatnonzero(readings["variable"] == name)
     ids = readings["station"].array
-    station = positions(ids.categories, listed).astype(np.int32)[ids.codes[rows]]
-    rows, station = rows[station >= 0], station[station >= 0]
-    at = place(station, microseconds(readings)[rows] // 10**6)
+    station = positions(ids.categories, listed).astype(np.int32)[ids.codes]
+    wanted = (readings["variable"].array == name) & (station >= 0)
+    at = place(station[wanted], microseconds(readings)[wanted] // 10**6)
+    rows = np.flatnonzero(wanted)
     if (at[1:] > at[:-1]).all():
         return at, rows
     order = np.argsort(at, kind="stable")
@@ -175,15 +188,17 @@ def _as_table(variables: Sequence[Rows], names: list[str], listed: pd.Index) -> 
         np.concatenate([getattr(hours, field.name) for hours in variables] or [np.empty(0, np.int32)])
         for field in fields(Rows)
     )
-    seconds, counts = seconds_of(at.astype(np.int64, copy=False)), [len(hours.at) for hours in variables]
+    at, counts = at.astype(np.int64, copy=False), [len(hours.at) for hours in variables]
+    station, time = listed[station_of(at).astype(np.int32)], seconds_of(at) * 10**6
+    del at
     columns = {
-        "station": listed[station_of(at.astype(np.int64, copy=False))],
-        "time": pd.array(seconds * 10**6, UTC_TIME),
+        "station": station,
+        "time": pd.array(time, UTC_TIME, copy=False),
         "variable": pd.Categorical.from_codes(np.repeat(np.arange(len(names), dtype=np.int8), counts), names),
         "value": value.astype(np.float32, copy=False),
         "flag": pd.Categorical.from_codes(np.array([each.flag for each in Reason], np.int8)[reason], FLAGS),
         "reason": pd.Categorical.from_codes(reason, _REASONS),
         "unchecked": pd.Categorical.from_codes(unchecked, _UNCHECKED),
-        "known_at": pd.array((seconds + wait) * 10**6, UTC_TIME),
+        "known_at": pd.array(wait * np.int64(10**6) + time, UTC_TIME, copy=False),
     }
     return pd.DataFrame(columns, copy=False)

@@ -55,19 +55,20 @@ def as_readings(
     quality: Ints | int = 0,
     tally: Tally = Tally.LAST_READING,
 ) -> pd.DataFrame:
-    """Return one variable's readings, without those that have no value. Times are kept to the second."""
+    """Return one variable's readings, without those that have no value. The times must be whole seconds."""
     if source.rain:
         tally = Tally.ANY_RESET if source.rain == "counter" else Tally.LAST_READING
-    present = np.isfinite(values)
-    count, micros = int(present.sum()), times[present].astype("M8[us]", copy=False).view(np.int64)
+    # A table's variables share its stations and times, and a constant column takes no room.
+    finite = np.isfinite(values)
+    present, count = slice(None) if finite.all() else finite, int(np.count_nonzero(finite))
     columns = {
         "variable": pd.Categorical.from_codes(np.zeros(count, np.int8), pd.Index([variable], dtype="str")),
         "station": stations[present],
-        "time": pd.array(micros - micros % 10**6, UTC_TIME, copy=False),
-        "value": values[present].astype(np.float32),
-        "quality": np.broadcast_to(quality, len(values))[present].astype(np.int8),
-        "tally": np.full(count, tally * (variable == "precipitation"), np.int8),
-        "delay_minutes": np.full(count, ceil(source.delay / timedelta(minutes=1)), np.uint16),
+        "time": pd.array(times[present].astype("M8[us]", copy=False).view(np.int64), UTC_TIME, copy=False),
+        "value": values[present].astype(np.float32, copy=False),
+        "quality": np.broadcast_to(np.asarray(quality, np.int8), len(values))[present],
+        "tally": np.broadcast_to(np.int8(tally * (variable == "precipitation")), count),
+        "delay_minutes": np.broadcast_to(np.uint16(ceil(source.delay / timedelta(minutes=1))), count),
     }
     return pd.DataFrame(columns, copy=False)
 

@@ -39,12 +39,15 @@ def read_observations(file: File, source: TableSource, listed: pd.Index) -> Iter
         listed: The ids in the station list.
     """
     tables = list(read_tables(file, source, KNOWN_HEADINGS))
-    del file  # Its text is several times the size of its cells.
+    # Among several files or sheets, one that names no station may be of a station that was retired.
+    alone = len(listed) == len(tables) == 1 and file.name == str(getattr(source, "path", None))
+    del file  # One that is in memory is several times the size of its cells.
     for table in tables:
         form = recognise(table)
         settings = _with_defaults(source, form)
         form = replace(form, table=replace(form.table, settings=settings))
-        for _, sharing in groupby(find_series(form, settings, listed), lambda series: (series.station, series.time)):
+        found = find_series(form, settings, listed, listed[0] if alone else "")
+        for _, sharing in groupby(found, lambda series: (series.station, series.time)):
             yield from _read(list(sharing), form, settings)
 
 
@@ -64,19 +67,29 @@ def _read(sharing: list[Series], form: Format, source: TableSource) -> Iterator[
     filled = np.logical_or.reduce([(series.value.texts != "")[series.value.codes] for series in sharing])
     rows = replace(first.table, columns=[first.station, first.time]).take(filled)
     station, time = rows.columns
-    stations, times = read_ids(rows, station), read_times(rows, time, [station])
-    order = np.lexsort((times, stations.codes))
-    stations, times, order = stations[order], times[order], np.flatnonzero(filled)[order]
+    stations, times, order = _sorted(read_ids(rows, station), read_times(rows, time, [station]))
+    order = order if filled.all() else np.flatnonzero(filled)[order]
+    repeats = np.flatnonzero((times[1:] == times[:-1]) & (stations.codes[1:] == stations.codes[:-1]))
     for series in sharing:
         _refuse_bare_dates(series, filled)
         measured = read_variable(series.table, series.value, series.variable)
         values = measured.values[order]
-        _refuse_contradictions(series, stations, times, values, order)
+        _refuse_contradictions(series, repeats, values, order)
         if series.variable == "precipitation" and not source.rain and form.tally == Tally.LAST_READING:
             _refuse_counter(series, stations, values, order)
         quality = _quality(series, series.flag, source, np.isfinite(measured.values))[order] if series.flag else 0
         readings = as_readings(source, series.variable, stations, times, values, quality=quality, tally=form.tally)
         yield ColumnRead(readings, ReadAs(series.variable, form.name, series.value.heading.text, measured.unit))
+
+
+def _sorted(stations: pd.Categorical, times: Times) -> tuple[pd.Categorical, Times, Ints]:
+    # Most files have each station's rows in order of time, and sorting by station alone is several times as fast.
+    order = np.argsort(stations.codes, kind="stable")
+    by_station, their_times = stations[order], times[order]
+    if ((their_times[1:] < their_times[:-1]) & (by_station.codes[1:] == by_station.codes[:-1])).any():
+        order = np.lexsort((times, stations.codes))
+        their_times = times[order]
+    return by_station, their_times, order
 
 
 def _quality(series: Series, flag: Column, source: TableSource, present: Mask) -> Ints:
@@ -105,14 +118,14 @@ def _refuse_bare_dates(series: Series, filled: Mask) -> None:
         )
 
 
-def _refuse_contradictions(series: Series, stations: pd.Categorical, times: Times, values: Floats, rows: Ints) -> None:
-    again = (times[1:] == times[:-1]) & (stations.codes[1:] == stations.codes[:-1]) & (np.abs(np.diff(values)) > 0)
-    if again.sum() >= max(5, MOST_CORRECTIONS * np.isfinite(values).sum()):
-        at = int(again.argmax())
+def _refuse_contradictions(series: Series, repeats: Ints, values: Floats, rows: Ints) -> None:
+    again = repeats[np.abs(values[repeats + 1] - values[repeats]) > 0]
+    if len(again) >= 5 and len(again) >= MOST_CORRECTIONS * np.isfinite(values).sum():
+        at = again[0]
         raise series.table.fault(
             int(rows[at + 1]),
             f"this station and time have another {series.variable} on line {series.table.lines[rows[at]]}, and so do "
-            f"{again.sum() - 1} more. Is a column for the station, the sensor or the time of day lost? "
+            f"{len(again) - 1} more. Is a column for the station, the sensor or the time of day lost? "
             "Name it in `columns`.",
         )
 

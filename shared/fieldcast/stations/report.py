@@ -27,7 +27,7 @@ def report_lines(found: Survey) -> Iterator[str]:
         yield from ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows)
         yield "\nTimes are UTC. Coverage: usable values, of those due. Alone: with too few neighbours to compare."
     yield (
-        f"{len(found.readings):,} readings give {summary['values'].sum():,} hourly values, "
+        f"{sum(map(len, found.parts)):,} readings give {summary['values'].sum():,} hourly values, "
         f"of which {summary['rejected'].sum():,} are rejected."
     )
     yield from found.notes

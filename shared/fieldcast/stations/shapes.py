@@ -49,13 +49,16 @@ class Series:
     flag: Column | None
 
 
-def find_series(form: formats.Format, source: TableSource, listed: pd.Index) -> Iterator[Series]:
-    """Yield each series of a table: a column per variable, a row per variable, or a column per station."""
+def find_series(form: formats.Format, source: TableSource, listed: pd.Index, otherwise: str) -> Iterator[Series]:
+    """Yield each series of a table: a column per variable, a row per variable, or a column per station.
+
+    `otherwise` is the station of a table that names none, or empty.
+    """
     table = form.table
     flag = table.find("flag", ALIASES["flag"])
     value, variable = (table.find(role, ALIASES[role]) for role in ("value", "variable"))
     if value and variable:
-        yield from _long(table, source, listed, variable, value, flag)
+        yield from _long(table, source, _station(table, source, listed, otherwise), variable, value, flag)
     elif source.variable and not value and (by_station := _station_columns(table, listed)):
         time = _time(table)
         for column in by_station:
@@ -64,7 +67,7 @@ def find_series(form: formats.Format, source: TableSource, listed: pd.Index) -> 
             yield Series(source.variable, table, station, time, replace(column, heading=heading), flag)
     else:
         columns = {source.variable: value} if source.variable and value else _variable_columns(form, listed)
-        station, time = _station(table, source, listed), _time(table)
+        station, time = _station(table, source, listed, otherwise), _time(table)
         for name, column in columns.items():
             yield Series(name, table, station, time, column, _own_flag(table, column) or flag)
 
@@ -102,10 +105,10 @@ def _own_flag(table: Table, column: Column) -> Column | None:
 
 
 def _long(
-    table: Table, source: TableSource, listed: pd.Index, variable: Column, value: Column, flag: Column | None
+    table: Table, source: TableSource, station: Column, variable: Column, value: Column, flag: Column | None
 ) -> Iterator[Series]:
     """Read the names in the variable column as if they were the headings of a wide table."""
-    station, time, unit = _station(table, source, listed), _time(table), table.find("unit", ALIASES["unit"])
+    time, unit = _time(table), table.find("unit", ALIASES["unit"])
     if unit:
         variable = variable.joined(" [", unit)
     texts = variable.texts.unique()
@@ -133,7 +136,7 @@ def _station_columns(table: Table, listed: pd.Index) -> list[Column]:
     return [column for column, place in zip(table.columns, places, strict=True) if place >= 0]
 
 
-def _station(table: Table, source: TableSource, listed: pd.Index) -> Column:
+def _station(table: Table, source: TableSource, listed: pd.Index, otherwise: str) -> Column:
     named = table.find("station", STATION_HEADINGS)
     if source.station is not None:
         if named and snake(named.heading.text) == "station" and named.texts.nunique() > 1:
@@ -149,6 +152,8 @@ def _station(table: Table, source: TableSource, listed: pd.Index) -> Column:
     own_name = table.name.partition(", sheet ")[2] or PurePath(table.name).name.partition(".")[0]
     if positions([own_name], listed)[0] >= 0:
         return _constant(table, own_name)
+    if named is None and otherwise:
+        return _constant(table, otherwise)
     if named is None:
         raise table.lacks("station", ', or station = "its id" if the file is of one station')
     return named

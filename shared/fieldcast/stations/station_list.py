@@ -50,10 +50,14 @@ def read_stations(settings: StationListSettings) -> pd.DataFrame:
             f"{second['file']}, line {second['line']}: station '{second['station']}' differs from its entry on line "
             f"{first['line']} of {first['file']}. Keep one, or give a station that moved a new id."
         )
-    if not 0 < len(rows) <= MAX_STATIONS:
-        raise InputError(f"{settings.path} lists {len(rows):,} stations; it takes 1 to {MAX_STATIONS:,}.")
+    _require_count(str(settings.path), len(rows), least=1)
     stations = rows[list(_DTYPES)].astype(_DTYPES).set_index("station").sort_index()
     return stations.assign(group=_spelled_alike(stations["group"]))
+
+
+def _require_count(name: str, count: int, least: int = 0) -> None:
+    if not least <= count <= MAX_STATIONS:
+        raise InputError(f"{name} lists {count:,} stations; it takes 1 to {MAX_STATIONS:,}.")
 
 
 def _spelled_alike(groups: pd.Series) -> pd.Series:
@@ -64,6 +68,11 @@ def _spelled_alike(groups: pd.Series) -> pd.Series:
 
 
 def _rows(table: Table) -> pd.DataFrame:
+    if ids := table.find("station", ALIASES["station"]):
+        _require_count(table.name, len(ids.texts))
+        # A file of readings that has the positions in every row is also a list, and a long one.
+        found = filter(None, (table.find(role, aliases) for role, aliases in ALIASES.items()))
+        table = table.take(~pd.DataFrame(dict(enumerate(each.codes for each in found))).duplicated().to_numpy())
     rows = pd.DataFrame({role: _quantity(table, role) for role in _QUANTITIES})
     if (nowhere := ((rows["lat"] == 0) & (rows["lon"] == 0)).to_numpy()).any():
         raise table.fault(nowhere, "0°N 0°E is a placeholder. Give the station's position, or remove the row.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,8 @@ class Survey:
     """The readings, and the findings about them."""
 
     stations: pd.DataFrame
-    readings: pd.DataFrame
+    parts: list[pd.DataFrame]
+    """The readings, as each column or source gave them."""
     hourly: pd.DataFrame
     """As `fieldcast.stations.hourly.hourly` gives it."""
     summary: pd.DataFrame
@@ -39,12 +41,21 @@ class Survey:
     failures: list[str]
     """What the live sources did not deliver."""
 
+    @cached_property
+    def readings(self) -> pd.DataFrame:
+        """The parts as one long table."""
+        return combine(self.parts)
+
+    @property
+    def variables(self) -> list[str]:
+        """Those that have readings."""
+        return _variables(self.parts)
+
 
 def survey(region: Region, stations: pd.DataFrame, now: datetime) -> Survey:
     """Read the files whole and the servers' last week, and store nothing."""
     readings, read_as, failures = _read(region, stations.index, now)
-    variables = list(readings["variable"].unique())
-    table = hourly(readings, stations, [*variables, *region.targets])
+    table = hourly(readings, stations, [*_variables(readings), *region.targets])
     units: dict[tuple[str, str], set[str]] = {}
     for column, ids in read_as:
         for place in positions(ids, stations.index):
@@ -79,7 +90,7 @@ def accepted_by_hour(table: pd.DataFrame) -> pd.DataFrame:
 
 def _read(
     region: Region, listed: pd.Index, now: datetime
-) -> tuple[pd.DataFrame, list[tuple[ReadAs, list[str]]], list[str]]:
+) -> tuple[list[pd.DataFrame], list[tuple[ReadAs, list[str]]], list[str]]:
     tables, read_as, failures = [], [], list[str]()
     for source in region.observations:
         if isinstance(source, FileSource):
@@ -92,7 +103,11 @@ def _read(
         read_as += [each for delivery in deliveries for each in delivery.understood]
         failures += map(str, errors)
     require_listed_station(tables, listed, "[[observations]]")
-    return combine(tables), read_as, failures
+    return tables, read_as, failures
+
+
+def _variables(parts: list[pd.DataFrame]) -> list[str]:
+    return sorted({name for part in parts if len(part) for name in part["variable"].cat.categories})
 
 
 def _by_series(table: pd.DataFrame) -> list[tuple[tuple[str, str], pd.DataFrame]]:

@@ -67,6 +67,11 @@ class S3Store(Store):
         """Return the ETag of every key that starts so, for users' files, which do change."""
         return {key: etag for key, etag in self._list(start, recursive=True).items() if not key.endswith("/")}
 
+    def size(self, key: str) -> int:
+        """Return an object's length without fetching it."""
+        with self._access(key) as name:
+            return self.client.stat_object(self.bucket, name).size or 0
+
     def download(self, key: str, file: Path) -> None:
         """Write an object to a file, without holding it in memory."""
         with file.open("wb") as copy:

@@ -5,12 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from fieldcast.arrays import Floats
+from fieldcast.errors import InputError
 from fieldcast.features.panel import Moments, Panel
 from fieldcast.features.places import place_features
 from fieldcast.superres.backdrop import Backdrop
 from fieldcast.terrain.ground import Terrain
 from fieldcast.variables import Variable
 
+MAX_MAP_VALUES = 500_000_000
+"""2 GB for each statistic."""
 BLOCK_VALUES = 2**18
 """Cells are forecast some at a time, so that memory holds the results and little else."""
 
@@ -26,6 +29,11 @@ def forecast_maps(
     layers: Callable[[Panel], dict[Layer, Floats]],
 ) -> dict[Layer, Floats]:
     """Return what `layers` makes of the cells' features, as (band, row, column) with NaN where there is no ground."""
+    if terrain.elevation.size * len(moments) > MAX_MAP_VALUES:
+        raise InputError(
+            f"{terrain.elevation.size:,} cells × {len(moments):,} leads is over the limit of {MAX_MAP_VALUES:,} values "
+            "a map; take fewer leads, shrink [grid] bbox or raise its resolution."
+        )
     cells = terrain.cells()
     maps: dict[Layer, Floats] = {}
     land, size = np.flatnonzero(cells["elevation"].notna()), max(BLOCK_VALUES // len(moments), 1024)

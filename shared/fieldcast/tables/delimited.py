@@ -1,13 +1,16 @@
 """Text with separators: where its header is, and the cells below."""
 
+import codecs
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO, StringIO, TextIOWrapper
 from itertools import islice, takewhile, zip_longest
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
@@ -15,11 +18,12 @@ import pyarrow.csv as arrow_csv
 from fieldcast.errors import InputError
 from fieldcast.tables.files import File
 from fieldcast.tables.headings import Heading, parse_heading
+from fieldcast.tables.limits import MAX_LINE_BYTES, require_shape
 from fieldcast.text import decoded
 
 MAX_ROWS_ABOVE_HEADER = 100
-MAX_COLUMNS = 10_000
-_HEAD_CHARACTERS = 2**18
+_BATCH_BYTES, _BLOCK_BYTES = 2**26, 2**24
+"""Arrow is handed a batch of lines at a time, and shares it among its threads in blocks."""
 _DATA_CELL = re.compile(r"^\W*\d[\d\W]*$|\d:\d|\d{4}")
 
 
@@ -35,17 +39,42 @@ class Layout:
     lines_above_data: int
 
 
-def as_utf8(file: File) -> File:
+@dataclass(frozen=True)
+class Text:
+    """A file in UTF-8, and its number of lines."""
+
+    file: File
+    lines: int
+
+
+def as_text(file: File) -> Text:
     """Return a text file in UTF-8, whatever it was saved in."""
-    data = file.data if file.data.isascii() else decoded(file.data).encode()
-    if b"\0" in data[:20]:
+    if "\0" in decoded(file.head[:20]):
         raise InputError(f"{file.name} is not text, Excel or Parquet; save it as CSV in UTF-8.")
-    return File(file.name, data)
+    utf8, decoder, lines = True, codecs.getincrementaldecoder("utf-8")(), 0
+    for block in file.blocks(MAX_LINE_BYTES):
+        lines += _count_lines(file, block)
+        try:
+            decoder.decode(block if utf8 else b"")
+        except UnicodeDecodeError:
+            utf8 = False
+    if not utf8 or decoder.getstate()[0]:
+        file = File.of(file.name, decoded(file.whole()).encode())
+    return Text(file, lines)
+
+
+def _count_lines(file: File, block: bytes) -> int:
+    # NumPy counts several times as fast as `bytes.count`.
+    codes = np.frombuffer(block, np.uint8)
+    count = max(int(np.count_nonzero(codes == end)) for end in b"\n\r")
+    if not count and len(block) == MAX_LINE_BYTES:
+        raise InputError(f"{file.name} has a line of over {MAX_LINE_BYTES:,} bytes, so it is no table; save it as CSV.")
+    return count
 
 
 def find_layout(file: File, known: Collection[str]) -> Layout | None:
     """Return the layout whose header has the most known names; None if the file is blank."""
-    head = file.data[:_HEAD_CHARACTERS].decode(errors="ignore")
+    head = file.head.decode("utf-8-sig", errors="ignore")
     layouts = [_layout(head, separator, known) for separator in ",;\t|" if separator in head]
     # Spaces also stand inside names, so they separate only where nothing else does.
     if not any(layout and layout.score > 1 for layout in layouts):
@@ -53,18 +82,17 @@ def find_layout(file: File, known: Collection[str]) -> Layout | None:
     return max(filter(None, layouts), key=lambda layout: (layout.score, layout.separator != " "), default=None)
 
 
-def read_cells(file: File, layout: Layout) -> pa.Table:
+def read_cells(text: Text, layout: Layout) -> pa.Table:
     """Return a dictionary column of text for each heading, with one row for each line below the header."""
-    width = len(layout.headings)
-    if width > MAX_COLUMNS:
-        raise InputError(f"{file.name} has over {MAX_COLUMNS:,} columns; give it one row for each station and time.")
-    if layout.separator != " " and f'{layout.separator} "'.encode() not in file.data[:_HEAD_CHARACTERS]:
+    file, width = text.file, len(layout.headings)
+    require_shape(file.name, text.lines - layout.lines_above_data, width)
+    if layout.separator != " " and f'{layout.separator} "'.encode() not in file.head:
         # Nearly every file is rectangular, which Arrow reads ten times faster than `csv` does.
         with suppress(pa.ArrowInvalid):
-            cells = _read_rectangle(file.data, layout.separator, width, layout.lines_above_data)
+            cells = _read_rectangle(_batches(file), layout.separator, width, layout.lines_above_data)
             if not any(map(_spans_lines, cells.columns)):
                 return cells
-    return _read_rectangle(_squared(file, layout), ",", width, 0)
+    return _read_rectangle([_squared(file, layout)], ",", width, 0)
 
 
 def _layout(head: str, separator: str, known: Collection[str]) -> Layout | None:
@@ -91,13 +119,22 @@ def _describes_columns(row: list[str]) -> bool:
     return not any(map(_DATA_CELL.search, row))
 
 
-def _read_rectangle(data: bytes, separator: str, width: int, skip: int) -> pa.Table:
+def _batches(file: File) -> Iterator[bytes]:
+    with file.open() as stream:
+        while batch := stream.read(_BATCH_BYTES):
+            yield batch + stream.readline()
+
+
+def _read_rectangle(batches: Iterable[bytes], separator: str, width: int, skip: int) -> pa.Table:
     names = [str(at) for at in range(width)]
-    return arrow_csv.read_csv(
-        pa.BufferReader(data),
-        arrow_csv.ReadOptions(column_names=names, skip_rows=skip, block_size=2**24),
-        arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))),
+    return pa.concat_tables(
+        arrow_csv.read_csv(
+            pa.BufferReader(batch),
+            arrow_csv.ReadOptions(column_names=names, skip_rows=0 if at else skip, block_size=_BLOCK_BYTES),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))),
+        )
+        for at, batch in enumerate(batches)
     )
 
 
@@ -118,7 +155,7 @@ def _squared(file: File, layout: Layout) -> bytes:
         if 1 < len(row) < width:
             short_lines.append(line)
         writer.writerow([cell.replace("\n", " ") for cell in row[:width]] + [""] * (width - len(row)))
-    if short_lines == [line] and not file.data.endswith((b"\n", b"\r")):
+    if short_lines == [line] and not deque(file.blocks(), 1)[0].endswith((b"\n", b"\r")):
         raise InputError(f"{file.name}, line {line}: the file stops in the middle of a row. Finish or remove the row.")
     writer.writerow([""] * width)
     text.seek(0)
@@ -126,14 +163,15 @@ def _squared(file: File, layout: Layout) -> bytes:
 
 
 def _rows(file: File, layout: Layout) -> Iterator[tuple[int, list[str]]]:
-    lines = islice(TextIOWrapper(BytesIO(file.data), "utf-8"), layout.lines_above_data, None)
-    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
-    line = layout.lines_above_data + 1
-    try:
-        for row in reader:
-            end = layout.lines_above_data + reader.line_num
-            yield line, row
-            yield from ((inside, []) for inside in range(line + 1, end + 1))
-            line = end + 1
-    except csv.Error as error:
-        raise InputError(f"{file.name}, line {line}: {error}. Look for a stray quotation mark.") from None
+    with file.open() as stream:
+        lines = islice(TextIOWrapper(stream, "utf-8", "replace"), layout.lines_above_data, None)
+        reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
+        line = layout.lines_above_data + 1
+        try:
+            for row in reader:
+                end = layout.lines_above_data + reader.line_num
+                yield line, row
+                yield from ((inside, []) for inside in range(line + 1, end + 1))
+                line = end + 1
+        except csv.Error as error:
+            raise InputError(f"{file.name}, line {line}: {error}. Look for a stray quotation mark.") from None

@@ -1,4 +1,4 @@
-"""From a path or a glob to the bytes of each file, unpacked."""
+"""From a path or a glob to the bytes of each file, unpacked. Large files are streamed, never held whole."""
 
 import bz2
 import glob
@@ -6,38 +6,65 @@ import gzip
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from io import BytesIO
+from functools import cached_property, partial
+from io import BufferedReader, BytesIO
 from pathlib import Path, PurePath
-from typing import Any
+from typing import IO, Any, Self
 from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 
 from fieldcast.bucket_files import on_disk
 from fieldcast.errors import InputError
+from fieldcast.tables.limits import require_bytes
 
-MAX_FILE_BYTES = 4 * 2**30
-_BLOCK_BYTES = 2**24
-_DECOMPRESSORS: dict[bytes, Callable[[BytesIO], Any]] = {
+ZIP = b"PK\x03\x04"
+_HEAD_BYTES = 2**18
+_UNPACKED_ONCE_BYTES = 2**26
+"""A longer content is unpacked again each time that it is read."""
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
+    b"\x28\xb5\x2f\xfd": lambda packed: BufferedReader(pa.CompressedInputStream(packed, "zstd")),
 }
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 @dataclass(frozen=True)
 class File:
-    """Bytes, and the name that messages give them."""
+    """Bytes that can be read any number of times, and the name that messages give them."""
 
     name: str
-    data: bytes
+    open: Opener
 
-    @property
-    def is_workbook(self) -> bool:
-        """Whether these are the bytes of a spreadsheet, once archives are unpacked."""
-        return self.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    @classmethod
+    def of(cls, name: str, data: bytes) -> Self:
+        """Return bytes in memory as a file."""
+        return cls(name, partial(BytesIO, data))
+
+    @cached_property
+    def head(self) -> bytes:
+        """The start, which shows the file's kind and holds its header."""
+        with self.open() as stream:
+            return stream.read(_HEAD_BYTES)
+
+    def blocks(self, size: int = 2**20) -> Iterator[bytes]:
+        """Yield the bytes, and refuse a file that turns out to be too long."""
+        total = 0
+        with self.open() as stream:
+            while block := stream.read(size):
+                require_bytes(self.name, total := total + len(block))
+                yield block
+
+    def whole(self) -> bytes:
+        """Return the bytes, once it is known that they are not too many."""
+        size = sum(map(len, self.blocks()))
+        with self.open() as stream:
+            return stream.read(size)
 
 
 def is_side_file(name: str) -> bool:
@@ -59,45 +86,58 @@ def matching(pattern: Path) -> list[Path]:
 
 
 def read_file(path: Path) -> File:
-    """Return a file's bytes."""
+    """Return a file on disk."""
+
+    def opened() -> IO[bytes]:
+        try:
+            require_bytes(str(path), path.stat().st_size)
+            return path.open("rb")
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+    return File(str(path), opened)
+
+
+@contextmanager
+def unpacking(file: File) -> Iterator[None]:
+    """Name the file in the error of a damaged archive, which may show at any point of reading it."""
     try:
-        _check_size(str(path), path.stat().st_size)
-        return File(str(path), path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        yield
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowInvalid) as error:
+        raise InputError(f"Cannot unpack {file.name}: {error}. If it is cut off or damaged, copy it again.") from None
 
 
 def unpacked(file: File) -> Iterator[File]:
     """Yield the file decompressed, or each member of a zip archive."""
-    try:
-        for member in _members(file):
-            opener = next((opener for magic, opener in _DECOMPRESSORS.items() if member.data.startswith(magic)), None)
-            yield File(member.name, _read_all(member.name, opener(BytesIO(member.data)))) if opener else member
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowException) as error:
-        raise InputError(f"Cannot unpack {file.name}: {error}. If it is cut off or damaged, copy it again.") from None
+    for member in _members(file):
+        opener = next((opener for magic, opener in _DECOMPRESSORS.items() if member.head.startswith(magic)), None)
+        yield _decompressed(member, opener) if opener else member
 
 
 def _members(file: File) -> Iterator[File]:
-    if not file.data.startswith(b"PK\x03\x04"):
+    if not file.head.startswith(ZIP):
         yield file
         return
-    archive = ZipFile(BytesIO(file.data))
-    _check_size(file.name, sum(member.file_size for member in archive.infolist()))
-    if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-        yield file
-        return
-    for name in sorted(archive.namelist()):
-        if not name.endswith("/") and not is_side_file(name):
-            yield File(f"{file.name}/{name}", archive.read(name))
+    with file.open() as stream, ZipFile(stream) as archive:
+        require_bytes(file.name, sum(member.file_size for member in archive.infolist()))
+        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+            yield file
+            return
+        for name in sorted(archive.namelist()):
+            if not name.endswith("/") and not is_side_file(name):
+                yield _held_if_short(f"{file.name}/{name}", partial(archive.open, name))
 
 
-def _read_all(name: str, stream: Any) -> bytes:
-    whole = BytesIO()
-    while whole.write(stream.read(_BLOCK_BYTES)):
-        _check_size(name, whole.tell())
-    return whole.getvalue()
+def _decompressed(file: File, opener: Callable[[IO[bytes]], Any]) -> File:
+    @contextmanager
+    def opened() -> Iterator[IO[bytes]]:
+        with file.open() as packed, opener(packed) as stream:
+            yield stream
+
+    return _held_if_short(file.name, opened)
 
 
-def _check_size(name: str, size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise InputError(f"{name} holds over {MAX_FILE_BYTES:,} bytes; split it by year or station and use a glob.")
+def _held_if_short(name: str, opened: Opener) -> File:
+    with opened() as stream:
+        start = stream.read(_UNPACKED_ONCE_BYTES)
+    return File.of(name, start) if len(start) < _UNPACKED_ONCE_BYTES else File(name, opened)

@@ -1,23 +1,22 @@
 """From a file of any supported kind to its tables."""
 
-import csv
 from collections.abc import Collection, Iterable, Iterator
-from io import BytesIO, StringIO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
 
 from fieldcast.arrays import Mask
 from fieldcast.errors import InputError
-from fieldcast.tables.delimited import as_utf8, find_layout, read_cells
-from fieldcast.tables.files import File, unpacked
+from fieldcast.tables.delimited import Text, as_text, find_layout, read_cells
+from fieldcast.tables.files import File, unpacked, unpacking
 from fieldcast.tables.headings import Heading, parse_heading
+from fieldcast.tables.limits import MAX_LINE_BYTES, require_bytes, require_shape
 from fieldcast.tables.settings import TableSettings
 from fieldcast.tables.table import Column, Table
+from fieldcast.tables.workbook import is_workbook, sheets
 
 
 def read_tables(file: File, settings: TableSettings, names: Iterable[str]) -> Iterator[Table]:
@@ -28,62 +27,69 @@ def read_tables(file: File, settings: TableSettings, names: Iterable[str]) -> It
         settings: What the region file says about it.
         names: The column names that the caller knows, by which the header is told from the rows above it.
     """
-    known = {parse_heading(name).name for name in (*names, *settings.columns.values())}
-    for member in unpacked(file):
-        if member.data.startswith(b"PAR1"):
-            yield _parquet(member, settings)
-        else:
-            yield from _texts(
-                member.name, _sheets(member) if member.is_workbook else [as_utf8(member)], settings, known
-            )
+    known = _known(settings, names)
+    with unpacking(file):
+        for member in unpacked(file):
+            if member.head.startswith(b"PAR1"):
+                yield _parquet(member, settings)
+            else:
+                texts = map(as_text, sheets(member) if is_workbook(member) else [member])
+                yield from _texts(member.name, texts, settings, known)
 
 
-def _texts(name: str, texts: list[File], settings: TableSettings, known: Collection[str]) -> Iterator[Table]:
-    layouts = [(text, layout) for text in texts if (layout := find_layout(text, known))]
+def rows_from(file: File, start: int, settings: TableSettings, names: Iterable[str]) -> File | None:
+    """Return a file of the header and the lines that begin after some byte; None unless it is plain text."""
+    layout = None if b"\0" in file.head else find_layout(file, _known(settings, names))
+    if layout is None or layout.score < 2 or start < len(file.head):
+        return None
+    with file.open() as stream:
+        stream.seek(start)
+        stream.readline(MAX_LINE_BYTES)
+        header = file.head.splitlines(keepends=True)[: layout.lines_above_data]
+        return File.of(file.name, b"".join([*header, stream.read()]))
+
+
+def _known(settings: TableSettings, names: Iterable[str]) -> set[str]:
+    return {parse_heading(name).name for name in (*names, *settings.columns.values())}
+
+
+def _texts(name: str, texts: Iterable[Text], settings: TableSettings, known: Collection[str]) -> Iterator[Table]:
+    layouts = [(text, layout) for text in texts if (layout := find_layout(text.file, known))]
     if not layouts:
         raise InputError(f"{name} is empty; export it again, or remove it.")
     # Sheets of notes have a known name or two at most.
     enough = min(3, max(layout.score for _, layout in layouts))
     for text, layout in layouts:
         if layout.score >= enough:
-            cells = read_cells(text, layout)
-            columns = [_column(heading, cells) for heading, cells in zip(layout.headings, cells.columns, strict=True)]
-            lines = np.arange(len(cells), dtype=np.int32) + layout.lines_above_data + 1
-            del cells
+            # Each column's cells are let go as soon as they are narrowed.
+            cells = read_cells(text, layout).columns[::-1]
+            columns = [_column(heading, cells.pop()) for heading in layout.headings]
             pa.default_memory_pool().release_unused()
-            table = Table(text.name, columns, lines, settings, layout.preamble, layout.separator)
+            lines = np.arange(len(columns[0].codes), dtype=np.int32) + layout.lines_above_data + 1
+            table = Table(text.file.name, columns, lines, settings, layout.preamble, layout.separator)
             del columns
             table = table.take(_data_rows(table))
             yield table
 
 
-def _sheets(file: File) -> list[File]:
-    try:
-        book = CalamineWorkbook.from_filelike(BytesIO(file.data))
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
-    except CalamineError as error:
-        raise InputError(f"Cannot open the workbook {file.name}: {error}. Save it again, with no password.") from None
-    return [File(f"{file.name}, sheet {name}", _as_csv(rows)) for name, rows in sheets.items()]
-
-
-def _as_csv(rows: Iterable[Iterable[object]]) -> bytes:
-    text = StringIO()
-    csv.writer(text).writerows([f"{cell:.15g}" if isinstance(cell, float) else cell for cell in row] for row in rows)
-    return text.getvalue().encode()
-
-
 def _parquet(file: File, settings: TableSettings) -> Table:
+    data = pa.BufferReader(file.whole())
     try:
-        source = pq.ParquetFile(pa.BufferReader(file.data))
+        about = pq.read_metadata(data)
+        require_shape(file.name, about.num_rows, about.num_columns)
+        parts = [
+            about.row_group(at).column(of) for at in range(about.num_row_groups) for of in range(about.num_columns)
+        ]
+        require_bytes(file.name, sum(part.total_uncompressed_size for part in parts))
+        # A text that is stored once is not spelt out for each row. Arrow cannot read delta encodings in that way.
+        delta = {part.path_in_schema for part in parts if "DELTA" in "".join(part.encodings)}
+        source = pq.ParquetFile(data, metadata=about, read_dictionary={part.path_in_schema for part in parts} - delta)
         names = [field.name for field in source.schema_arrow if not pa.types.is_nested(field.type)]
         names = [name for name in names if not name.startswith("__index_level_")]
         columns = [_column(parse_heading(name), source.read([name])[0]) for name in names]
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read the Parquet file {file.name}: {error} Copy or export it again.") from None
-    return Table(file.name, columns, np.arange(source.metadata.num_rows, dtype=np.int32) + 1, settings)
+    return Table(file.name, columns, np.arange(about.num_rows, dtype=np.int32) + 1, settings)
 
 
 def _column(heading: Heading, cells: pa.ChunkedArray) -> Column:

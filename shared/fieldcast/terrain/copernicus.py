@@ -24,6 +24,7 @@ NAME_CODES = {30: 10, 90: 30}
 # Nine GLO-90 pixels give a cell's mean as well as GLO-30 does, for a ninth of the download.
 GLO_90_FROM_M = 270
 MAX_TILES = 1000
+MAX_TILE_BYTES = 500_000_000
 CONCURRENT_DOWNLOADS = 4
 SEA_M = 0.0
 REMEDY = "To work without it, set `dem` under [grid] to a local elevation raster."
@@ -118,7 +119,7 @@ def _download(base: str, tile: Tile, products: Iterable[int], folder: Path) -> P
         file = folder / Path(path).name
         try:
             with file.open("wb") as opened:
-                web.download(base.replace("{metres}", str(metres)) + path, opened)
+                web.download(base.replace("{metres}", str(metres)) + path, opened, max_bytes=MAX_TILE_BYTES)
         except web.NotFoundError:
             continue
         except web.WebError as error:

@@ -29,6 +29,8 @@ PIXELS_PER_CELL_SIDE = 10
 PIECE_PIXELS = 2048
 # Cubic interpolation looks two pixels away.
 EDGE_PIXELS = 3
+MAX_BLOCK_PIXELS = 100_000_000
+"""A strip or tile of a file is unpacked whole, however little of it is wanted."""
 LAT_LON = CRS.from_epsg(4326)
 
 
@@ -97,6 +99,11 @@ def open_raster(path: Path) -> Iterator[Any]:
                 raise InputError(
                     f"{path} names no projection, and its coordinates are not degrees; put its .prj file beside it, "
                     "or assign one with `rio edit-info --crs EPSG:CODE`."
+                )
+            if math.prod(raster.block_shapes[0]) > MAX_BLOCK_PIXELS:
+                raise InputError(
+                    f"{path} is stored in blocks of over {MAX_BLOCK_PIXELS:,} pixels; "
+                    "write it again in tiles, with `rio convert --co tiled=true`."
                 )
             yield raster
     except (RasterioError, ProjError) as error:

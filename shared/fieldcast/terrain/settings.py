@@ -9,6 +9,8 @@ from fieldcast.sections import RegionPath, Section
 
 # France at 500 m has 4 million. At the limit, one statistic of one variable at 48 leads fills 2 GB.
 MAX_CELLS = 10_000_000
+# Terrain is built with a margin of up to 200 cells, which would dwarf a long, thin map.
+MAX_SIDE_CELLS = 20_000
 MIN_RESOLUTION_M, MAX_RESOLUTION_M = 10, 50_000
 MAX_LATITUDE = 85
 MAX_WIDTH_DEGREES = 180
@@ -86,6 +88,8 @@ class GridSettings(Section):
             raise ValueError(
                 f"{size}, over the limit of {MAX_CELLS:,}; shrink bbox or set resolution to {enough} or more"
             )
+        if max(width, height) > MAX_SIDE_CELLS:
+            raise ValueError(f"{size}, over the limit of {MAX_SIDE_CELLS:,} a side; shrink bbox or raise resolution")
         if min(width, height) < 2:
             raise ValueError(f"{size}, too few for a map; widen bbox or lower resolution, which is in metres")
         return self

@@ -7,8 +7,10 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.errors import InputError
 from fieldcast.geometry import on_globe_km
 from fieldcast.stations.rules import Hours
+from fieldcast.stations.threads import in_threads
 from fieldcast.stations.timeline import HOUR, earlier, gaps, seconds_of, station_of
 from fieldcast.variables import Variable
 
@@ -19,6 +21,7 @@ KM_PER_M_OF_HEIGHT = 0.05
 """A station 200 m higher is as unlike as one 10 km further away."""
 RECENT = 3 * HOUR
 """Across a longer gap, a change says nothing about the sensor."""
+MAX_STATION_HOURS = 1_000_000_000
 _BLOCK_ROWS = 2**15
 
 
@@ -64,15 +67,23 @@ class Comparison:
 def compare(hours: Hours, network: Network, variable: Variable) -> Comparison:
     """Compare accepted values with those of the neighbours that are known no later."""
     station, (slot, times) = station_of(hours.at), pd.factorize(seconds_of(hours.at), sort=True)
-    shape = (len(times), len(network.others) + 1)
+    # Only stations with values get a column. All others share the first, which stays empty.
+    reports = np.bincount(station, minlength=len(network.others) + 1) > 0
+    column, shape = np.cumsum(reports) * reports, (len(times), int(reports.sum()) + 1)
+    if shape[0] * (shape[1] - 1) > MAX_STATION_HOURS:
+        raise InputError(
+            f"{shape[1] - 1:,} stations have {variable.name} at {shape[0]:,} different hours, over the limit of "
+            f"{MAX_STATION_HOURS:,} station-hours; take a shorter period, or split the region."
+        )
     values, waits = np.full(shape, np.nan, np.float32), np.zeros(shape, np.int32)
-    values[slot, station], waits[slot, station] = hours.value, hours.wait
+    values[slot, column[station]], waits[slot, column[station]] = hours.value, hours.wait
     change = np.where(gaps(hours.at) <= RECENT, hours.value - earlier(hours.value, np.nan), np.nan)
     departure, outside, leap = (np.empty(len(slot), np.float32) for _ in range(3))
-    shared, slot_before = np.empty(len(slot), bool), earlier(slot, 0)
-    for start in range(0, len(slot), _BLOCK_ROWS):
+    shared, slot_before, their_columns = np.empty(len(slot), bool), earlier(slot, 0), column[network.others]
+
+    def fill(start: int) -> None:
         rows = slice(start, start + _BLOCK_ROWS)
-        others, weight = network.others[station[rows]], network.weight[station[rows]]
+        others, weight = their_columns[station[rows]], network.weight[station[rows]]
         now, before = (slots[rows, None] * shape[1] + others for slots in (slot, slot_before))
         # A neighbour that reports later than the station itself must not bear on it.
         known = waits.take(now) <= hours.wait[rows, None]
@@ -83,6 +94,8 @@ def compare(hours: Hours, network: Network, variable: Variable) -> Comparison:
         own = change[rows]
         leap[rows] = own - _robust(changes, weight)[0]
         shared[rows] = (changes * np.sign(own)[:, None] >= np.abs(own)[:, None] / 2).sum(1) >= 2
+
+    in_threads(fill, range(0, len(slot), _BLOCK_ROWS))
     return Comparison(departure, outside, change, leap, shared)
 
 

@@ -33,6 +33,11 @@ class Cursor(Record):
     digest: str = ""
     """Of a file's older readings."""
     offset: int = 0
+    """A partition's next message, or the length of a file that ends in a whole line."""
+    checksum: int = 0
+    """Of a file's bytes up to `offset`."""
+    listed: str = ""
+    """A fingerprint of the station list with which a file was read."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
-"""Tables in a folder or a bucket. Only files that changed are read."""
+"""Tables in a folder or a bucket. Only files that changed are read, and of one that only grew, only the end."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from zlib import crc32
 
 import pandas as pd
 
@@ -11,11 +13,16 @@ from fieldcast.bucket_files import objects_at
 from fieldcast.errors import InputError, MissingObjectError
 from fieldcast.stations.observations import read_observations
 from fieldcast.stations.settings import BucketSource, FileSource, TableSource
+from fieldcast.stations.shapes import KNOWN_HEADINGS
 from fieldcast.stations.sources.delivery import Cursor, Deliveries, Delivery, Request, Rewrite, fingerprint, short_hash
 from fieldcast.tables.files import File, is_side_file, matching, read_file
+from fieldcast.tables.limits import require_bytes
+from fieldcast.tables.reading import rows_from
 
 SETTLED_AFTER = timedelta(days=2)
 """A file that only grew within this time of its end is not compared with the store any further back."""
+OVERLAP_BYTES = 2**18
+"""Of a file that only grew, this much is read again: its rows show how the new ones are meant."""
 
 
 def from_folder(source: FileSource, request: Request) -> Deliveries:
@@ -32,7 +39,8 @@ def from_bucket(source: BucketSource, request: Request) -> Deliveries:
     bucket, versions = objects_at(source.path)
 
     def read(key: str) -> File:
-        return File(f"{bucket.location}/{key}", bucket.read(key))
+        require_bytes(name := f"{bucket.location}/{key}", bucket.size(key))
+        return File.of(name, bucket.read(key))
 
     keys = [key for key in versions if not is_side_file(key)]
     return _changed(source, request, {f"{bucket.location}/{key}": (versions[key], partial(read, key)) for key in keys})
@@ -43,15 +51,51 @@ def _changed(source: TableSource, request: Request, files: Mapping[str, tuple[st
     settings, listed = fingerprint(source, "path"), short_hash(*request.listed)
     for name, (version, read) in files.items():
         origin = f"{name} ({request.repeat + 1})" if request.repeat else name
-        before, cursor = request.cursors.get(origin), Cursor(settings=settings, version=short_hash(version, listed))
+        before = request.cursors.get(origin)
+        cursor = Cursor(settings=settings, version=short_hash(version, listed), listed=listed)
         if before and (before.settings, before.version) == (cursor.settings, cursor.version):
             continue
         try:
-            whole = Delivery.of(origin, list(read_observations(read(), source, request.listed)), {origin: cursor})
+            yield _deliver(read(), origin, source, request.listed, before, cursor)
         except (InputError, MissingObjectError) as error:
             yield error
-        else:
-            yield _since(before, whole)
+
+
+def _deliver(
+    file: File, origin: str, source: TableSource, listed: pd.Index, before: Cursor | None, cursor: Cursor
+) -> Delivery:
+    start, cursor = _checksums(file, before.offset if before else 0, cursor)
+
+    def delivery(rows: File) -> Delivery:
+        return Delivery.of(origin, list(read_observations(rows, source, listed)), {origin: cursor})
+
+    if before and (before.settings, before.listed, before.checksum) == (cursor.settings, cursor.listed, start):
+        # The end alone may be ambiguous where the whole is not, and its faults would name the wrong lines.
+        with suppress(InputError):
+            if end := rows_from(file, before.offset - OVERLAP_BYTES, source, KNOWN_HEADINGS):
+                return _appended(before, delivery(end))
+    return _since(before, delivery(file))
+
+
+def _checksums(file: File, length: int, cursor: Cursor) -> tuple[int | None, Cursor]:
+    """Return the checksum of a file's first bytes, if it has so many, and the cursor with that of the whole."""
+    start, whole, size, block = None, 0, 0, b""
+    for block in file.blocks():
+        if size < length <= size + len(block):
+            start = crc32(block[: length - size], whole)
+        whole, size = crc32(block, whole), size + len(block)
+    return start, cursor.model_copy(update={"offset": size, "checksum": whole}) if block.endswith(b"\n") else cursor
+
+
+def _appended(before: Cursor, end: Delivery) -> Delivery:
+    """Return the end of a file that only grew. With no digest, a later edit has all of it compared with the store."""
+    times = [*filter(None, (before.first, before.last)), *(_span(end.readings) if len(end.readings) else ())]
+    span = {"first": min(times, default=None), "last": max(times, default=None)}
+    return replace(end, cursors={end.origin: end.cursors[end.origin].model_copy(update=span)})
+
+
+def _span(readings: pd.DataFrame) -> tuple[datetime, datetime]:
+    return readings["time"].min().to_pydatetime(), readings["time"].max().to_pydatetime()
 
 
 def _since(before: Cursor | None, whole: Delivery) -> Delivery:
@@ -59,7 +103,7 @@ def _since(before: Cursor | None, whole: Delivery) -> Delivery:
     readings, cursor = whole.readings, whole.cursors[whole.origin]
     if readings.empty:
         return whole
-    first, last = readings["time"].min().to_pydatetime(), readings["time"].max().to_pydatetime()
+    first, last = _span(readings)
     cursor = cursor.model_copy(update={"first": first, "last": last, "digest": _digest(readings, last)})
     whole = replace(whole, cursors={whole.origin: cursor})
     if before is None or before.first is None or before.last is None:

@@ -70,7 +70,7 @@ def _fetch(url: str, source: IemSource, ids: list[str], first: datetime, last: d
         raise SourceUnavailableError(f"IEM answers {reply[:80]!r} in place of reports. The next poll asks again.")
     settings = TableSource(timezone="UTC", delay=source.delay, rain=source.rain)
     for readings, read_as in read_observations(
-        File("IEM's reply", reply), settings, pd.Index(list(asked), dtype="str")
+        File.of("IEM's reply", reply), settings, pd.Index(list(asked), dtype="str")
     ):
         stations = readings["station"].cat.rename_categories(lambda name: asked.get(name, name))
         yield ColumnRead(readings.assign(station=stations), read_as)

@@ -20,8 +20,10 @@ from fieldcast.stations.shapes import OBSERVED
 from fieldcast.stations.sources.delivery import Cursor, Deliveries, Delivery, Request, feed_unit, fingerprint
 from fieldcast.tables.timestamps import YEARS
 
-MESSAGES_A_POLL = 200_000
+MAX_POLL_MESSAGES, MAX_POLL_BYTES = 200_000, 30_000_000
 """A longer backlog takes several polls."""
+MESSAGES_A_FETCH = 20
+"""Few, since each may unpack to a megabyte."""
 TIMEOUT_S = 30
 
 
@@ -76,12 +78,14 @@ async def _to_the_end(consumer: AIOKafkaConsumer, offsets: dict[int, int]) -> li
         if 0 < (offset := offsets.get(partition.partition, 0)) <= end:
             consumer.seek(partition, offset)
     records: list[ConsumerRecord] = []
-    deadline = time.monotonic() + TIMEOUT_S
-    while len(records) < MESSAGES_A_POLL and time.monotonic() < deadline:
+    size, deadline = 0, time.monotonic() + TIMEOUT_S
+    while len(records) < MAX_POLL_MESSAGES and size < MAX_POLL_BYTES and time.monotonic() < deadline:
         if not (behind := [partition for partition, end in ends.items() if await consumer.position(partition) < end]):
             break
-        for batch in (await consumer.getmany(*behind, timeout_ms=500)).values():
+        room = min(MAX_POLL_MESSAGES - len(records), MESSAGES_A_FETCH)
+        for batch in (await consumer.getmany(*behind, timeout_ms=500, max_records=room)).values():
             records += batch
+            size += sum(len(record.value or b"") for record in batch)
     return records
 
 
@@ -118,7 +122,7 @@ def _readings(source: KafkaSource, rows: pd.DataFrame) -> Iterator[ColumnRead]:
     if rows.empty:
         return
     stations = pd.Categorical(rows["station"].astype("str"))
-    times = pd.to_datetime(rows["time"], utc=True).dt.tz_convert(None).to_numpy()
+    times = pd.to_datetime(rows["time"], utc=True).dt.tz_convert(None).to_numpy().astype("M8[s]")
     quality = np.maximum(pd.Index(FLAGS).get_indexer(rows["flag"]), 0) if "flag" in rows else 0
     for name in rows.columns.intersection(list(OBSERVED)):
         unit = feed_unit(source, name, OBSERVED[name].unit, f"The Kafka topic {source.topic}")
