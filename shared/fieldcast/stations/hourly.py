@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from datetime import timedelta
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ _BLOCK_READINGS = 2**18
 _REASONS = ["" if reason is Reason.NONE else reason.name.lower() for reason in Reason]
 _UNCHECKED = [" ".join(str(check.name).lower() for check in Unchecked(bits)) for bits in range(2 ** len(Unchecked))]
 
-Readings = pd.DataFrame | Sequence[pd.DataFrame]
+Readings: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame]
 """One long table, or its parts in order. Joining years of them would triple their size."""
 
 

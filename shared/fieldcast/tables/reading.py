@@ -77,9 +77,8 @@ def _parquet(file: File, settings: TableSettings) -> Table:
     try:
         about = pq.read_metadata(data)
         require_shape(file.name, about.num_rows, about.num_columns)
-        parts = [
-            about.row_group(at).column(of) for at in range(about.num_row_groups) for of in range(about.num_columns)
-        ]
+        groups = map(about.row_group, range(about.num_row_groups))
+        parts = [group.column(at) for group in groups for at in range(about.num_columns)]
         require_bytes(file.name, sum(part.total_uncompressed_size for part in parts))
         # A text that is stored once is not spelt out for each row. Arrow cannot read delta encodings in that way.
         delta = {part.path_in_schema for part in parts if "DELTA" in "".join(part.encodings)}
