@@ -15,7 +15,9 @@ from fieldcast.features.loading import history_from_tables
 from fieldcast.features.places import TERRAIN_SHAPE
 from fieldcast.models.station_table import estimates_table
 from fieldcast.models.training import MOST_WINDOWS, fit_models
+from fieldcast.nwp.forecasts import Forecasts
 from fieldcast.region import Region, load_region
+from fieldcast.seconds import HOUR_S, to_seconds
 from fieldcast.simulation import sensors, weather
 from fieldcast.simulation.landscape import Landscape
 from fieldcast.simulation.region import LAST_RUN
@@ -74,7 +76,7 @@ def on_france():
 
 
 def mesonet(stations, days, targets):
-    """Return a region and its history, from the tables that the store would give for simulated hourly runs."""
+    """Return a region and its history, as the store would give it for simulated hourly runs."""
     random, region = np.random.default_rng(0), Region.model_validate(MESONET | {"targets": targets})
     runs = pd.date_range(end=LAST_RUN, periods=24 * days, freq="h")
     hours = pd.date_range(runs[0], periods=len(runs) + LEADS, freq="h")
@@ -95,9 +97,8 @@ def _forecasts(state, places, runs, random):
         made = weather.model_run(state.iloc[run + 1 : run + 1 + LEADS], lat, lon, random)
         for name, values in (made | {"wind_speed": np.hypot(made["wind_u"], made["wind_v"])}).items():
             fields[name][run] = values
-    run, lead, station = np.indices((runs, LEADS, len(places)), np.int16).reshape(3, -1)
-    keys = {"station": places.index[station], "init_time": state.index[run], "valid_time": state.index[run + 1 + lead]}
-    return pd.DataFrame(keys | {name: values.ravel() for name, values in fields.items()}, copy=False)
+    init_time, leads = to_seconds(state.index[:runs]), HOUR_S * np.arange(1, LEADS + 1)
+    return Forecasts(init_time, leads, np.ones((runs, LEADS, len(places)), bool), dict(fields))
 
 
 def inference_seconds():

@@ -72,7 +72,8 @@ def _history(scratch):
         for block in np.array_split(points, 64):
             sample(crop, *block.T, ["temperature"], "bilinear")
 
-    rows, crop, points = len(history()), open_crop(store, first), random.uniform((48.7, 16.1), (49.2, 17.2), (10**6, 2))
+    rows = history().given.sum()
+    crop, points = open_crop(store, first), random.uniform((48.7, 16.1), (49.2, 17.2), (10**6, 2))
     return [
         Row(
             "240 stored runs at 36 stations, warm", median_seconds(history), "s", at_most=0.25, detail=f"{rows:,} rows"

@@ -35,7 +35,7 @@ def replay(
         last = f"; the last is {iso(_time(history.init_time[-1]))}" if len(history.init_time) else ""
         raise InputError(f"'{region.name}' has no run at its stations from {iso(start)} on{last}.")
     issued, tables = history.issued(int(later.total_seconds())), []
-    records = {name: TrackRecord(issued, name) for name in region.targets}
+    records = {name: TrackRecord(issued.runs(start.timestamp(), np.inf), name) for name in region.targets}
     for models, first, last_run in progress(reigns(region, history, start), "Replaying runs"):
         own = forecast_runs(region, issued, first, last_run, [models], records, nights=nights)[0]
         tables += [table for table in own if "night_start" in table or not nights]

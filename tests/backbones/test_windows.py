@@ -1,9 +1,11 @@
 """The LSTM's inputs, on histories whose every value says where it came from."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +15,7 @@ from fieldcast.features.history import NEVER, History
 from fieldcast.features.sequences import nearest_stations, windows_of
 from fieldcast.features.windows import Windows, carry_forward
 from fieldcast.models.settings import ModelSettings
+from fieldcast.nwp.forecasts import Forecasts
 from fieldcast.region import Region
 from fieldcast.variables import VARIABLES
 
@@ -38,7 +41,9 @@ def history(runs, leads, observed=range(200), late=(), stations=2):
     readings = pd.DataFrame({"station": station, "time": at(hour), "known_at": at(hour + 2 * np.isin(hour, late))})
     temperature = readings.assign(variable="temperature", value=hour + 1000.0 * station)
     wind = readings.assign(variable="wind_direction", value=90.0)
-    return History.of(REGION, sites, forecasts, pd.concat([temperature, wind]))
+    return History.of(
+        REGION, sites, Forecasts.of_table(pa.table(forecasts), sites.index), pd.concat([temperature, wind])
+    )
 
 
 def window(made, run, lead, length, station=0):
@@ -151,9 +156,11 @@ def test_only_the_lstm_gets_windows():
 @pytest.mark.parametrize("runs_a_stretch", [1, 35])
 def test_a_long_history_gives_the_same_features_a_stretch_at_a_time(monkeypatch, runs_a_stretch):
     made = history(range(0, 2400, 24), [6, 30], observed=range(0, 2400, 6), late=range(0, 2400, 48))
-    made.observed["temperature"][:] = made.fields["temperature"] + np.random.default_rng(0).normal(size=(100, 2, 2))
+    made.observed["temperature"][made.slot] = made.fields["temperature"] + np.random.default_rng(0).normal(
+        size=(100, 2, 2)
+    )
     whole = run_features(VARIABLES["temperature"], ModelSettings(), made, 0)
-    monkeypatch.setattr("fieldcast.features.builder.STRETCH_VALUES", 4 * runs_a_stretch)
+    monkeypatch.setattr("fieldcast.features.builder.STRETCH", timedelta(days=runs_a_stretch))
     parts = run_features(VARIABLES["temperature"], ModelSettings(), made, 0)
     for name in whole.columns:
         np.testing.assert_allclose(parts[name], whole[name], rtol=1e-5, atol=1e-5, err_msg=name)

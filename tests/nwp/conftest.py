@@ -1,9 +1,9 @@
 import pytest
 
-from fieldcast.nwp.at_stations import at_stations
 from fieldcast.nwp.runs import StoredRun, ingest
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.store.opening import open_store
+from tests.nwp.sampled import station_rows
 from tests.standin import QUICK_RETRIES, StandIn, refusing_url
 
 
@@ -23,7 +23,7 @@ def read(store):
 
     def read(region, init_time):
         run = StoredRun.model_validate_json(store.get(ingest(region, store, init_time)))
-        return run, at_stations(region, store, [run], read_station_list(region))
+        return run, station_rows(region, store, [run], read_station_list(region))
 
     return read
 

@@ -13,7 +13,6 @@ from pytest import approx
 
 from fieldcast.arrays import UTC_TIME
 from fieldcast.errors import InputError
-from fieldcast.nwp.at_stations import at_stations
 from fieldcast.nwp.runs import available_runs, ingest, newest_run, stored_runs, sync_local
 from fieldcast.nwp.sampling import open_crop, sample
 from fieldcast.stations.station_list import read_station_list
@@ -22,6 +21,7 @@ from fieldcast_schemas.messages import RunDue
 from fieldcast_services import gfs_ingest
 from fieldcast_services.context import Context
 from tests.nwp.made_grib import MORAVIA, RUN, WORLD, gfs_lead, hours, message, rain_in, region_at, sun_in
+from tests.nwp.sampled import station_rows
 
 POINT = (49.1, 16.6)
 reusing_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -197,10 +197,10 @@ def test_a_station_added_beyond_an_old_crop_is_blank_there(tmp_path, folder, reg
     fill(folder, [1])
     run, _ = read(region, RUN)
     stations = read_station_list(region_at(tmp_path, [POINT, (49.3, 16.8), (49.6, 16.6)], path=folder))
-    table = at_stations(region, store, [run], stations)
+    table = station_rows(region, store, [run], stations)
     assert list(table.temperature) == approx([5.91, 5.93, np.nan], abs=0.002, nan_ok=True)
     with pytest.raises(InputError, match="Station 's0'"):
-        at_stations(region, store, [run], read_station_list(region_at(tmp_path, [(10, 10)], path=folder)))
+        station_rows(region, store, [run], read_station_list(region_at(tmp_path, [(10, 10)], path=folder)))
 
 
 def test_history_is_served_without_its_crops(folder, region, store, read):
@@ -208,7 +208,7 @@ def test_history_is_served_without_its_crops(folder, region, store, read):
     run, table = read(region, RUN)
     store.delete(run.data.key)
     moved = type(store)(store.root.rename(store.root.with_name("moved")))
-    pd.testing.assert_frame_equal(at_stations(region, moved, [run], read_station_list(region)), table)
+    pd.testing.assert_frame_equal(station_rows(region, moved, [run], read_station_list(region)), table)
 
 
 def _smooth(lat, lon):
@@ -248,7 +248,7 @@ def test_handlers_can_share_a_process(folder, region, store):
     with ThreadPoolExecutor(8) as pool:
         ready = [*pool.map(lambda one: gfs_ingest.handle(one, Context(store, {"test": region}))[0], due)]
         runs, stations = stored_runs(region, store, None, times[-1]), read_station_list(region)
-        tables = [*pool.map(lambda run: at_stations(region, store, [run], stations), runs)]
+        tables = [*pool.map(lambda run: station_rows(region, store, [run], stations), runs)]
     assert [(one.init_time, one.issue_time, one.revise) for one in ready] == [(t, t + hours(4), True) for t in times]
     assert [list(table.temperature) for table in tables] == [approx([5.91, 6.91], abs=0.002)] * 8
 
@@ -264,10 +264,10 @@ def test_a_table_is_stored_by_run_and_appending_leaves_old_runs_alone(tmp_path, 
     sync_local(region, store)
     assert ingest(region, store, RUN) == first
     runs, stations = stored_runs(region, store, None, RUN + hours(6)), read_station_list(region)
-    table = at_stations(region, store, runs, stations)
+    table = station_rows(region, store, runs, stations)
     assert table[["station", "temperature", "other"]].values.tolist() == [["s0", 2, 8], ["s0", 3, 9], ["s1", 1, 7]]
-    assert list(at_stations(region, store, runs, stations[1:]).station) == ["s1"]
-    assert list(at_stations(region, store, [], stations)) == ["station", "init_time", "valid_time", "temperature"]
+    assert list(station_rows(region, store, runs, stations[1:]).station) == ["s1"]
+    assert list(station_rows(region, store, [], stations)) == ["station", "init_time", "valid_time", "temperature"]
     with pytest.raises(InputError, match="the nearest is 2024-04-20T12:00:00Z"):
         ingest(region, store, RUN + hours(12))
 

@@ -51,5 +51,5 @@ def test_its_runs_and_readings_are_history_to_train_on(store, tmp_path):
     until = latest_manifest(store, "valley").issue_time
     history = history_from_store(region, store, stored_runs(region, store, None, until), until)
     assert history.given.shape == (6, 24, 5)
-    assert pd.notna(history.observed["temperature"][:5]).mean() > 0.9
+    assert pd.notna(history.observed["temperature"][history.slot[:5]]).mean() > 0.9
     assert pd.notna(history.fields["temperature"]).all()

@@ -9,7 +9,7 @@ from fieldcast.models.promotions import promote
 from fieldcast.models.training import FEWEST_DAYS, FEWEST_ROWS, fit_models
 from fieldcast.models.tuning import tuned
 from fieldcast.models.versions import save_models
-from fieldcast.nwp.stored import stored_runs
+from fieldcast.nwp.stored import newest_stored
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.store.opening import open_store
@@ -39,8 +39,7 @@ def train(
         raise InputError("--tune searches the transformer's architecture; add --backbone transformer, or leave it out.")
     store = open_store(store)
     store_inputs(region, store, now)
-    runs = stored_runs(region, store, None, now)
-    cutoff = min(as_utc(until), now) if until else runs[-1].init_time if runs else now
+    cutoff = min(as_utc(until), now) if until else newest_stored(region, store, now) or now
     history, cutoff = training_history(region, store, cutoff), cutoff.replace(microsecond=0)
     models = fit_models(tuned(region, history, cutoff) if tune else region, history, cutoff)
     if not models.scores:

@@ -34,7 +34,7 @@ def assemble(region: Region, store: Store, forecast: ForecastKey, run: StoredRun
     moments = Moments.of_run(forecast.init_time, forecast.issue_time, run.valid_times)
     window = stored_runs(region, store, run.init_time - WINDOW, run.init_time) if region.observations else []
     runs = [*(each for each in window if each.init_time < run.init_time), run]
-    history = history_from_store(region, store, runs, forecast.issue_time, moments)
+    history = history_from_store(region, store, runs, forecast.issue_time, issuing=True)
     lead = history.leads.searchsorted(moments.valid_time - moments.init_time)
     last = np.full_like(lead, len(history.init_time) - 1)
     panels = {name: station_features(VARIABLES[name], region.model, history, last, lead) for name in region.targets}

@@ -14,13 +14,14 @@ from fieldcast.features.sequences import windows_of
 from fieldcast.models.settings import ModelSettings
 from fieldcast.variables import Variable
 
-STRETCH_VALUES = 3_000_000
-"""Running means over a larger history are taken a stretch of runs at a time, which bounds their memory."""
+STRETCH = 3 * WINDOW
+"""Running means are taken over this much history at a time, and the window before it, which bounds their memory."""
 
 
 def station_features(variable: Variable, settings: ModelSettings, history: History, run: Ints, lead: Ints) -> Panel:
     """Return every station's features for some (run, lead) pairs, as they were at each run's issue time."""
-    chosen = _places(variable, history, run, lead)
+    fields = {name: values[run, lead] for name, values in history.fields.items()}
+    chosen = place_features(variable, history.moments(run, lead), history.sites, fields)
     extra = _past(variable, history, run, lead) | {"given": history.given[run, lead].astype(np.float32)}
     if settings.reads_windows:
         sites = history.sites.filter(regex=r"^surroundings\.")
@@ -31,22 +32,13 @@ def station_features(variable: Variable, settings: ModelSettings, history: Histo
     return replace(chosen, columns=chosen.columns | extra)
 
 
-def _places(variable: Variable, history: History, run: Ints, lead: Ints) -> Panel:
-    fields = {name: values[run, lead] for name, values in history.fields.items()}
-    return place_features(variable, history.moments(run, lead), history.sites, fields)
-
-
 def _past(variable: Variable, history: History, run: Ints, lead: Ints) -> dict[str, Floats]:
-    def of(seen: History, run: Ints, lead: Ints) -> dict[str, Floats]:
-        whole = _places(variable, seen, *np.indices(seen.given.shape[:2]).reshape(2, -1))
-        return past_features(variable, seen, whole, run, lead)
-
-    if not len(cuts := np.flatnonzero(np.diff(run * history.given[:1].size // STRETCH_VALUES)) + 1):
-        return of(history, run, lead)
-    parts = []
-    for starts, leads in zip(np.split(history.init_time[run], cuts), np.split(lead, cuts), strict=True):
-        seen = history.runs(starts.min() - WINDOW.total_seconds(), starts.max())
-        parts.append(of(seen, seen.init_time.searchsorted(starts), leads))
+    starts, parts = history.init_time[run], []
+    if not len(cuts := np.flatnonzero(np.diff((starts - starts[:1]) // STRETCH.total_seconds())) + 1):
+        return past_features(variable, history, run, lead)
+    for own, leads in zip(np.split(starts, cuts), np.split(lead, cuts), strict=True):
+        seen = history.runs(own.min() - WINDOW.total_seconds(), own.max())
+        parts.append(past_features(variable, seen, seen.init_time.searchsorted(own), leads))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

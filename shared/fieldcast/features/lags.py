@@ -20,8 +20,9 @@ def lag_features(variable: Variable, history: History, chosen: Panel, run: Ints,
             if f"nwp.{name}" in chosen.columns:
                 columns[f"lag.nwp_{lag}.{name}"] = at_frames(cube, frames)
     for lag, frames in enumerate(steps.before(run, lead, moments.issue_time + 1, OBSERVED_LAGS).T[::-1], 1):
-        known = history.known_at[variable.name][np.divmod(frames, len(history.leads))] <= moments.issue_time[:, None]
-        columns[f"lag.observed_{lag}"] = np.where(known, at_frames(history.observed[variable.name], frames), np.nan)
+        slot = history.slot.take(frames)
+        known = (frames >= 0)[:, None] & (history.known_at[variable.name][slot] <= moments.issue_time[:, None])
+        columns[f"lag.observed_{lag}"] = np.where(known, history.observed[variable.name][slot], np.nan)
     # A reading that has not arrived is better told by the one before it than by the training mean.
     for lag in range(OBSERVED_LAGS - 1, 0, -1):
         own = columns[f"lag.observed_{lag}"]

@@ -4,13 +4,14 @@ from dataclasses import replace
 from datetime import datetime
 
 import pandas as pd
+import pyarrow as pa
 
 from fieldcast.features.history import History
-from fieldcast.features.panel import Moments
 from fieldcast.features.sequences import STATION_FIELDS
 from fieldcast.features.surroundings import surroundings
 from fieldcast.nwp.at_stations import at_stations
-from fieldcast.nwp.runs import StoredRun
+from fieldcast.nwp.forecasts import Forecasts
+from fieldcast.nwp.stored import StoredRun
 from fieldcast.nwp.table import read_forecast_table
 from fieldcast.region import Region
 from fieldcast.stations.health import recent_observations
@@ -30,21 +31,21 @@ def stored_sites(region: Region, store: Store) -> pd.DataFrame:
 
 
 def history_from_store(
-    region: Region, store: Store, runs: list[StoredRun], until: datetime, issuing: Moments | None = None
+    region: Region, store: Store, runs: list[StoredRun], until: datetime, *, issuing: bool = False
 ) -> History:
-    """Return some stored runs, with the readings up to a time."""
+    """Return some stored runs, with the readings up to a time. With `issuing`, the last run is issued at that time."""
     sites = stored_sites(region, store)
     start = min((run.init_time for run in runs), default=until) - LOOKBACK
     observations = _observations(region, sites, stored_readings(region, store, start, until))
     recent, observations = recent_observations(observations, region.targets, until), usable(observations)
-    history = History.of(region, sites, at_stations(region, store, runs, sites), observations, issuing)
-    return replace(history, recent=recent)
+    forecasts = at_stations(region, store, runs, sites)
+    return replace(History.of(region, sites, forecasts, observations, until if issuing else None), recent=recent)
 
 
 def history_from_tables(region: Region) -> History:
     """Return all that a region's own tables hold, without a store."""
     sites = _sites(region, build_terrain(region.grid) if region.grid else None)
-    forecasts = read_forecast_table(region)
+    forecasts = Forecasts.of_table(pa.table(read_forecast_table(region)), sites.index)
     return History.of(region, sites, forecasts, usable(_observations(region, sites, read_local_readings(region))))
 
 

@@ -6,7 +6,7 @@ from fieldcast.arrays import Floats, Ints
 from fieldcast.features.course import course_features
 from fieldcast.features.history import WINDOW, History
 from fieldcast.features.ledger import Grouping, Ledger, RunningSum
-from fieldcast.features.panel import Panel
+from fieldcast.features.places import model_features
 from fieldcast.geometry import distances, on_globe_km
 from fieldcast.models.intervals import typical_deviation
 from fieldcast.seconds import HOUR_S
@@ -25,42 +25,42 @@ NEIGHBOURHOOD_KM = 40.0
 HOUR_BLUR, LEAD_BLUR_HOURS = 1.0, 3.0
 
 
-def past_features(variable: Variable, history: History, whole: Panel, run: Ints, lead: Ints) -> dict[str, Floats]:
+def past_features(variable: Variable, history: History, run: Ints, lead: Ints) -> dict[str, Floats]:
     """Return the features of some (run, lead) pairs as (moment, station).
 
-    `whole` holds the place features of every run and lead of the history. Besides the inputs, the result has `guess`,
-    a correction that needs no training; `scatter`, the recent standard deviation of errors; and `observed_hours_ago`,
-    which is NaN at a station with no observation in the window.
+    Besides the inputs, the result has `guess`, a correction that needs no training; `scatter`, the recent standard
+    deviation of errors; and `observed_hours_ago`, which is NaN at a station with no observation in the window.
     """
-    cubes = {name: whole[name].reshape(history.given.shape) for name in ("base", *whole.names("nwp"))}
-    errors = history.observed[variable.name] - cubes["base"]
-    ledger = Ledger(history, np.isfinite(errors), history.known_at[variable.name])
+    cubes = model_features(variable, history.sites, history.fields)
+    errors = history.observed[variable.name][history.slot] - cubes["base"]
+    ledger = Ledger(history, variable.name, np.isfinite(errors), run)
     limit = LARGEST_ERROR * variable.typical_error if variable.estimate == "median" else np.inf
-    error = ledger.values(errors).clip(-limit, limit)
+    error, base = ledger.values(errors).clip(-limit, limit), ledger.values(cubes["base"])
+    squared = error**2
     groupings = _groupings(ledger, run, lead)
 
     past: dict[str, Floats] = {}
     counts = []
     for days in HALF_LIVES_DAYS:
-        always, hourly = (RunningSum(ledger, run, groupings[name], days) for name in ("station", "hour"))
+        always, hourly = (RunningSum(ledger, groupings[name], days) for name in ("station", "hour"))
         counts.append(always.count + PRIOR_SAMPLES)
-        past[f"bias_{days}d"] = bias = always.total(error) / (always.count + PRIOR_SAMPLES)
+        past[f"bias_{days}d"] = bias = always.total(error) / counts[-1]
         past[f"hour_bias_{days}d"] = (hourly.total(error) + PRIOR_SAMPLES * bias) / (hourly.count + PRIOR_SAMPLES)
-        past[f"scatter_{days}d"] = _scatter(always, error, variable)
-        past[f"anomaly_{days}d"] = _anomaly(hourly, ledger, cubes["base"], run, lead)
+        past[f"scatter_{days}d"] = _scatter(always, squared, bias, variable)
+        past[f"anomaly_{days}d"] = _anomaly(hourly, ledger, base, cubes["base"][run, lead])
         if days == HALF_LIVES_DAYS[1]:
-            by_lead = RunningSum(ledger, run, groupings["lead"], days)
+            by_lead = RunningSum(ledger, groupings["lead"], days)
             past["lead_bias"] = by_lead.total(error) / (by_lead.count + PRIOR_SAMPLES)
-            for name in sorted(cubes.keys() - {"base", "nwp.relief", f"nwp.{variable.name}"}):
-                past[f"anomaly.{name}"] = _anomaly(hourly, ledger, cubes[name], run, lead)
+            for name in sorted(cubes.keys() - {"raw", "base", "nwp.relief", f"nwp.{variable.name}"}):
+                past[f"anomaly.{name}"] = _anomaly(hourly, ledger, ledger.values(cubes[name]), cubes[name][run, lead])
 
-    newest, moments = ledger.newest(run), history.moments(run, lead)
+    newest, moments = ledger.newest(), history.moments(run, lead)
     newest_time = np.append(ledger.valid_time, np.nan)[newest]
     gap_hours = np.nan_to_num(np.abs(moments.valid_time[:, None] - newest_time), nan=WINDOW.total_seconds()) / HOUR_S
-    change = np.nan_to_num(cubes["base"][run, lead] - np.append(ledger.values(cubes["base"]), [np.nan])[newest])
+    change = np.nan_to_num(cubes["base"][run, lead] - _of_entries(base, newest, np.nan))
     for hours in FADING_HOURS:
-        past[f"error_{hours}h"] = np.append(error, [0])[newest] * np.exp(-gap_hours / hours)
-    lately = RunningSum(ledger, run, groupings["station"], LATELY_DAYS)
+        past[f"error_{hours}h"] = _of_entries(error, newest, 0) * np.exp(-gap_hours / hours)
+    lately = RunningSum(ledger, groupings["station"], LATELY_DAYS)
     unusual = lately.total(error) / (lately.count + PRIOR_SAMPLES) - past["bias_7d"]
     past["error_lately"] = unusual * np.exp(-gap_hours / FADING_HOURS[1])
     past["change"] = change * np.exp(-gap_hours / FADING_HOURS[-1])
@@ -81,7 +81,7 @@ def _groupings(ledger: Ledger, run: Ints, lead: Ints) -> dict[str, Grouping]:
     hours_apart = (hours[:, None] - hours + 12) % 24 - 12
     leads_apart = (history.leads[:, None] - history.leads) / HOUR_S
     return {
-        "station": Grouping.by_station(ledger, run),
+        "station": Grouping.by_station(ledger),
         "hour": Grouping(
             ledger.valid_time // HOUR_S % 24,
             history.moments(run, lead).valid_time // HOUR_S % 24,
@@ -91,18 +91,23 @@ def _groupings(ledger: Ledger, run: Ints, lead: Ints) -> dict[str, Grouping]:
     }
 
 
-def _scatter(running: RunningSum, error: Floats, variable: Variable) -> Floats:
-    squares = running.total(error**2) - running.total(error) ** 2 / (running.count + PRIOR_SAMPLES)
+def _of_entries(values: Floats, entry: Ints, without: float) -> Floats:
+    return np.take_along_axis(np.pad(values, [(0, 1), (0, 0)], constant_values=without), entry, axis=0)
+
+
+def _scatter(running: RunningSum, squared: Floats, bias: Floats, variable: Variable) -> Floats:
+    squares = running.total(squared) - bias**2 * (running.count + PRIOR_SAMPLES)
     prior = SCATTER_PRIOR_SAMPLES * typical_deviation(variable) ** 2
     deviation: Floats = np.sqrt((squares + prior) / (running.count + SCATTER_PRIOR_SAMPLES))
     return deviation
 
 
-def _anomaly(running: RunningSum, ledger: Ledger, cube: Floats, run: Ints, lead: Ints) -> Floats:
+def _anomaly(running: RunningSum, ledger: Ledger, before: Floats, now: Floats) -> Floats:
     """Return a field's departure from its mean over the very cases that make up the running bias."""
-    values = ledger.values(cube)
-    count = running.total(np.isfinite(values).astype(float)) if np.isnan(values).any() else running.count
-    anomaly: Floats = (cube[run, lead] * count - running.total(np.nan_to_num(values))) / (count + PRIOR_SAMPLES)
+    count = running.count
+    if (missing := np.isnan(before)).any():
+        count, before = running.total(ledger.stations & ~missing), np.where(missing, 0, before)
+    anomaly: Floats = (now * count - running.total(before)) / (count + PRIOR_SAMPLES)
     return anomaly
 
 

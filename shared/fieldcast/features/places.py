@@ -16,8 +16,13 @@ TERRAIN_SHAPE = ["slope_north", "slope_east", "position_near", "position_far"]
 
 def place_features(variable: Variable, moments: Moments, sites: pd.DataFrame, fields: Mapping[str, Floats]) -> Panel:
     """Return the features of places, given the weather model's fields there as (moment, place)."""
+    return Panel(moments, _site(sites) | _time(moments) | model_features(variable, sites, fields))
+
+
+def model_features(variable: Variable, sites: pd.DataFrame, fields: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Return `raw`, `base` and the `nwp` inputs, from fields of any shape that ends in the places."""
     raw, elevation = fields[variable.name], sites["elevation"].to_numpy(np.float32)
-    columns = {"raw": raw, "base": raw, **_site(sites), **_time(moments)}
+    columns = {"raw": raw, "base": raw}
     if "orography" in fields:
         columns["nwp.relief"] = relief = elevation - fields["orography"]
         columns["base"] = raw + np.float32(variable.lapse_per_m) * np.where(np.isnan(relief), 0, relief)
@@ -32,7 +37,7 @@ def place_features(variable: Variable, moments: Moments, sites: pd.DataFrame, fi
         columns["nwp.rivals_mean"] = mean = np.nansum(rivals, axis=0) / count
         columns["nwp.rivals_spread"] = np.sqrt(np.nansum((rivals - mean) ** 2, axis=0) / count)
     columns[f"nwp.{variable.name}"] = columns["base"]
-    return Panel(moments, columns)
+    return columns
 
 
 def site_panel(sites: pd.DataFrame) -> Panel:

@@ -72,7 +72,7 @@ def nearest_stations(sites: pd.DataFrame) -> Ints:
 
 def _observed(history: History, frames: Ints, times: Ints) -> Iterator[tuple[str, Floats, Ints]]:
     """Yield each sensor's name, and its values and their arrival as (time, station). `frames` has one for each time."""
-    at = np.divmod(frames, len(history.leads))
+    at = history.slot.take(frames)
     for name in history.targets:
         yield name, history.observed[name][at], history.known_at[name][at]
     # A station's other sensors count only beside a target, so whoever hides its targets hides all of it.

@@ -70,7 +70,7 @@ def _of_stations(target: str, card: ModelCard | None, history: History, panel: P
 
 
 def _usual_interval_hours(history: History, target: str) -> float:
-    known = (history.known_at[target] <= history.issue_time[-1]).any(axis=2)
+    known = (history.known_at[target] <= history.issue_time[-1]).any(axis=1)[history.slot]
     times = np.unique((history.init_time[:, None] + history.leads)[known])
     return float(np.median(np.diff(times))) / HOUR_S if len(times) > 1 else 0
 

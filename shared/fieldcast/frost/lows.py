@@ -27,7 +27,7 @@ class Lows:
 def observed_lows(history: History, first: Ints, last: Ints, known_by: Ints) -> Lows:
     """Return the lowest readings between pairs of times, inclusive, from what had arrived by a third."""
     times, once = np.unique(history.init_time[:, None] + history.leads, return_index=True)
-    at = np.unravel_index(once, history.given.shape[:2])
+    at = history.slot.take(once)
     sources = [(history.observed[name][at], history.known_at[name][at]) for name in ("temperature", LOWEST)]
     spans = np.diff(times, prepend=times[:1] - HOUR_S).clip(max=LONGEST_STEP_S)
     value, when, span = (np.full((len(first), len(history.sites)), fill) for fill in (np.nan, np.nan, 0.0))

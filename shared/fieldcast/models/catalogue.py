@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from fieldcast.errors import InputError
 from fieldcast.models.cards import ModelCard, card_key, retraining_time
 from fieldcast.models.promotions import Promotion, lineage, promote, standing_promotion
-from fieldcast.nwp.stored import stored_runs
+from fieldcast.nwp.stored import newest_stored
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.times import iso
@@ -58,7 +58,7 @@ def choose_version(region: Region, store: Store, name: str) -> Promotion:
     """Promote a version over all earlier promotions, and give it a whole period before it is challenged."""
     card, standing = _named(region, store, name), standing_promotion(region, store)
     since = max(card.cutoff, standing.since) if standing else card.cutoff
-    newest = max([since, *(run.init_time for run in stored_runs(region, store, since, datetime.now(UTC)))])
+    newest = max(since, newest_stored(region, store, datetime.now(UTC)) or since)
     next_training = retraining_time(newest, card.scores.values())
     return promote(region, store, card.version, since=since, next_training=next_training, reason="promoted on request")
 

@@ -29,11 +29,12 @@ class TrackRecord:
 
     def __init__(self, history: History, target: str) -> None:
         self._history, self._variable = history, VARIABLES[target]
-        self._base, self._correction = (np.full(history.given.shape, np.nan, np.float32) for _ in range(2))
+        self._errors, self._correction = (np.full(history.given.shape, np.nan, np.float32) for _ in range(2))
 
     def add(self, at: tuple[np.ndarray, ...], base: Floats, correction: Floats) -> None:
         """Enter forecasts at their runs, leads and, unless they are whole moments, stations."""
-        self._base[at], self._correction[at] = base, correction
+        observed = self._history.observed[self._variable.name][self._history.slot[at[:2]], *at[2:]]
+        self._errors[at], self._correction[at] = np.where(np.isnan(correction), correction, observed - base), correction
 
     def add_moments(self, panel: Panel, estimate: Estimate) -> None:
         """Enter the forecasts of a panel's moments."""
@@ -44,12 +45,13 @@ class TrackRecord:
 
         `trust` is the share of the correction that a station's forecast keeps. `drift` is added to it.
         """
-        history, run = self._history, self._history.places_of(panel.moments)[0]
-        errors = history.observed[self._variable.name] - self._base
-        verified = np.isfinite(errors + self._correction) & history.ahead
-        ledger = Ledger(history, verified, history.known_at[self._variable.name], MEMORY)
-        running = RunningSum(ledger, run, Grouping.by_station(ledger, run), HALF_LIFE_DAYS)
-        correction, error = ledger.values(self._correction), ledger.values(errors)
+        starts = panel.moments.init_time
+        span = starts.min() - MEMORY.total_seconds(), starts.max()
+        history, recent = self._history.runs(*span), self._history.between(*span)
+        verified = np.isfinite(self._errors[recent]) & history.ahead
+        ledger = Ledger(history, self._variable.name, verified, history.places_of(panel.moments)[0], MEMORY)
+        running = RunningSum(ledger, Grouping.by_station(ledger), HALF_LIFE_DAYS)
+        correction, error = ledger.values(self._correction[recent]), ledger.values(self._errors[recent])
         trust = self._trust(running, correction, error, panel["scatter"])
         # The papers' backbones stay as published, and a drift in rain would be endless drizzle.
         follows = settings.backbone == "blend" and self._variable.estimate == "median"

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from fieldcast.features.history import WINDOW
+from fieldcast.models.cards import TRAINING_SPAN
 from fieldcast.nwp import stored
 from fieldcast.region import Region
 from fieldcast.stations import ledger
@@ -73,11 +74,12 @@ def _folder(region: Region) -> str:
 
 
 def _history_digest(region: Region, store: Store, time: datetime) -> str:
-    """Every live run asks for this, so of the older history it lists only the months."""
+    """Every live run asks for this, so of the older history it lists only the months, and only where training reads."""
     keys = []
     for kind in (stored.KIND, ledger.KIND):
         folder, last = f"{region.name}/{kind}", time - SETTLING
-        months = [month for year in store.children(folder) for month in store.children(year)]
+        years = [year for year in store.children(folder) if year >= f"{folder}/{time - TRAINING_SPAN:%Y}"]
+        months = [month for year in years for month in store.children(year)]
         keys += [month for month in months if month < f"{folder}/{last:%Y/%m}"]
         keys += store.keys_between(region.name, kind, time - WINDOW, last)
     return stored.fingerprint(keys)

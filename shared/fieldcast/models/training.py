@@ -86,7 +86,8 @@ def _enough(rows: Mask, valid_time: Ints) -> bool:
 
 def verified(history: History, target: str, time: datetime) -> Mask:
     """Return which forecasts of the future had their observation by a time, as (run, lead, station)."""
-    rows: Mask = (history.known_at[target] <= time.timestamp()) & np.isfinite(history.fields[target]) & history.ahead
+    arrived = (history.known_at[target] <= time.timestamp())[history.slot]
+    rows: Mask = arrived & np.isfinite(history.fields[target]) & history.ahead
     return rows
 
 
@@ -96,7 +97,7 @@ def examples(settings: ModelSettings, history: History, target: str, rows: Mask)
     most = MOST_WINDOWS if settings.reads_windows else MOST_ROWS
     chosen = np.sort(np.random.default_rng(0).permutation(len(run))[: len(run) * most // int(rows.sum())])
     run, lead = run[chosen], lead[chosen]
-    truth = np.where(rows[run, lead], history.observed[target][run, lead], np.nan)
+    truth = np.where(rows[run, lead], history.observed[target][history.slot[run, lead]], np.nan)
     return station_features(VARIABLES[target], settings, history, run, lead), truth
 
 

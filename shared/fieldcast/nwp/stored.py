@@ -1,5 +1,6 @@
 """Runs in the store. A run can be stored several times, from mended files or other settings: the last one wins."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from hashlib import sha256
 from threading import Lock
@@ -13,6 +14,8 @@ from fieldcast.times import as_utc, stamp
 from fieldcast_schemas.base import ObjectRef, Record, UtcTime
 
 KIND = "runs"
+READERS = 8
+"""Threads that read a history, which from a bucket is mostly waiting."""
 CACHED_RECORDS = 2048
 """Above the 1,440 hourly runs of a live forecast's 60 days."""
 
@@ -68,10 +71,21 @@ def find_run(region: Region, store: Store, init_time: datetime) -> tuple[ObjectR
 
 def stored_runs(region: Region, store: Store, start: datetime | None, end: datetime) -> list[StoredRun]:
     """Return the standing record of each run from `start` (None: the beginning) to `end`, inclusive and ascending."""
+    with ThreadPoolExecutor(READERS) as pool:
+        return list(pool.map(lambda key: _read(store, key)[1], _standing_keys(region, store, start, end)))
+
+
+def newest_stored(region: Region, store: Store, end: datetime) -> datetime | None:
+    """Return the start of the last stored run up to a time."""
+    keys = _standing_keys(region, store, None, end)
+    return _read(store, keys[-1])[1].init_time if keys else None
+
+
+def _standing_keys(region: Region, store: Store, start: datetime | None, end: datetime) -> list[str]:
     first, last = stem(region, start) if start else "", stem(region, end)
     keys = store.keys_between(region.name, KIND, start and as_utc(start), as_utc(end))
     standing = {key[: len(last)]: key for key in keys if key.endswith(".json")}
-    return [_read(store, key)[1] for run, key in standing.items() if first <= run <= last]
+    return [key for run, key in standing.items() if first <= run <= last]
 
 
 def _record_keys(region: Region, store: Store, init_time: datetime) -> list[str]:

@@ -8,6 +8,7 @@ from structlog import get_logger
 
 from fieldcast.arrays import UTC_TIME, Floats, Times
 from fieldcast.errors import InputError
+from fieldcast.nwp.forecasts import KEYS
 from fieldcast.region import Region
 from fieldcast.stations.ids import STATION_HEADINGS, positions, read_ids
 from fieldcast.stations.station_list import read_station_list
@@ -19,7 +20,6 @@ from fieldcast.tables.table import Column, Table
 from fieldcast.tables.timestamps import read_times
 from fieldcast.variables import VARIABLES
 
-KEY = ["station", "init_time", "valid_time"]
 MAX_LEAD = timedelta(days=400)
 MAX_PREDICTORS = 500
 ALIASES = {
@@ -34,7 +34,7 @@ def read_forecast_table(region: Region) -> pd.DataFrame:
     settings, listed = region.forecast, read_station_list(region).index
     if settings.path is None:
         raise InputError("[forecast] has no `path`; give that of the table.")
-    names = [*KEY, *(alias for aliases in ALIASES.values() for alias in aliases), *VARIABLES]
+    names = [*KEYS, *(alias for aliases in ALIASES.values() for alias in aliases), *VARIABLES]
     tables = (table for path in matching(settings.path) for table in read_tables(read_file(path), settings, names))
     rows = pd.concat([_rows(table, region.targets, listed) for table in tables], ignore_index=True)
     if rows.empty:
@@ -43,12 +43,12 @@ def read_forecast_table(region: Region) -> pd.DataFrame:
         raise InputError(
             f"{settings.path} has no forecast for a listed station, such as {listed[0]!r}; make the ids agree."
         )
-    rows = _without_repeats(rows.sort_values(KEY, kind="stable"))
+    rows = _without_repeats(rows.sort_values(KEYS, kind="stable"))
     return rows.assign(station=listed[rows["station"]]).drop(columns=["_file", "_line"]).reset_index(drop=True)
 
 
 def _rows(table: Table, targets: list[str], listed: pd.Index) -> pd.DataFrame:
-    station, init, valid = keys = [_required(table, role, table.find(role, ALIASES[role])) for role in KEY]
+    station, init, valid = keys = [_required(table, role, table.find(role, ALIASES[role])) for role in KEYS]
     ids = read_ids(table, station)
     places = positions(ids.categories, listed)[ids.codes]
     if (places < 0).any():
@@ -86,7 +86,7 @@ def _values(table: Table, targets: list[str], keys: list[Column]) -> dict[str, F
             raise table.bad_cell(known[name], wrong, f'is no possible {name}. Mend it, or list it in missing = ["…"].')
     for column in table.columns:
         name = snake(column.heading.text)
-        if column in (*keys, *known.values()) or name in ("", "unnamed_0", "index", *KEY, *known):
+        if column in (*keys, *known.values()) or name in ("", "unnamed_0", "index", *KEYS, *known):
             continue
         if name in values:
             raise InputError(f"{table.name} has two columns named '{column.heading.text}'; rename one.")
@@ -98,12 +98,12 @@ def _values(table: Table, targets: list[str], keys: list[Column]) -> dict[str, F
 
 
 def _without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
-    repeated = rows[rows.duplicated(KEY, keep=False)]
+    repeated = rows[rows.duplicated(KEYS, keep=False)]
     differing = repeated.drop_duplicates([name for name in rows if not name.startswith("_")])
-    if len(clashes := differing[differing.duplicated(KEY, keep=False)]):
+    if len(clashes := differing[differing.duplicated(KEYS, keep=False)]):
         first, second = clashes.iloc[0], clashes.iloc[1]
         raise InputError(
             f"{second['_file']}, line {second['_line']}: this station, init_time and valid_time have other values on "
             f"line {first['_line']} of {first['_file']}. Keep one; give each ensemble member a column of its own."
         )
-    return rows.drop(repeated.index[repeated.duplicated(KEY)])
+    return rows.drop(repeated.index[repeated.duplicated(KEYS)])

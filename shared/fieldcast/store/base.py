@@ -105,5 +105,5 @@ class Store(ABC):
         # Keys arrive in messages. One must neither reach outside the store nor fail in a way that looks like an outage.
         names = key.removesuffix("/").split("/") if key else []
         odd = any(name in ("", ".", "..") or len(name.encode()) > MAX_NAME_BYTES for name in names)
-        if odd or len(key.encode()) > MAX_KEY_BYTES or any(character < " " for character in key):
+        if odd or len(key.encode()) > MAX_KEY_BYTES or min(key, default=" ") < " ":
             raise MissingObjectError(f"{key[:MAX_NAME_BYTES]!r} is not a key of {self.location}.")

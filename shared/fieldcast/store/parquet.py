@@ -13,4 +13,9 @@ def to_parquet(table: pd.DataFrame) -> bytes:
 
 def from_parquet(data: bytes) -> pd.DataFrame:
     """Return the table that `to_parquet` was given."""
-    return pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False).to_pandas()
+    return arrow_table(data).to_pandas()
+
+
+def arrow_table(data: bytes) -> pa.Table:
+    """The same without pandas, which takes most of the time for a small table."""
+    return pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)

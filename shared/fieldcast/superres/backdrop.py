@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from fieldcast.arrays import Floats
-from fieldcast.features.history import KEYS
 from fieldcast.features.panel import Panel
 from fieldcast.features.places import site_panel
 from fieldcast.geometry import distance_blocks, on_globe_km
 from fieldcast.nwp.at_stations import at_stations
+from fieldcast.nwp.forecasts import Forecasts
 from fieldcast.nwp.stored import StoredRun
 from fieldcast.region import Region
 from fieldcast.store.base import Store
@@ -32,7 +32,7 @@ Backdrop = Callable[[pd.DataFrame], dict[str, Floats]]
 def backdrop(region: Region, store: Store, run: StoredRun, sites: pd.DataFrame, target: str) -> Backdrop:
     """Return the fields for one target's map."""
     if not run.gridded:
-        return _from_table(at_stations(region, store, [run], sites), run, sites, target)
+        return _from_table(at_stations(region, store, [run], sites), sites, target)
     from fieldcast.nwp.sampling import open_crop, sample
 
     crop = open_crop(store, run)
@@ -40,10 +40,8 @@ def backdrop(region: Region, store: Store, run: StoredRun, sites: pd.DataFrame, 
     return lambda cells: sample(crop, cells["lat"].to_numpy(), cells["lon"].to_numpy(), names, region.forecast.sampling)
 
 
-def _from_table(table: pd.DataFrame, run: StoredRun, sites: pd.DataFrame, target: str) -> Backdrop:
-    rows = pd.MultiIndex.from_product([pd.DatetimeIndex(run.valid_times), sites.index])
-    table = table.set_index(["valid_time", "station"]).reindex(rows).drop(columns=KEYS, errors="ignore")
-    fields = {name: table[name].to_numpy(np.float32).reshape(-1, len(sites)) for name in table}
+def _from_table(run: Forecasts, sites: pd.DataFrame, target: str) -> Backdrop:
+    fields = {name: values[0] for name, values in run.fields.items()}
     stations = site_panel(sites)
     # Without the model's ground height, a value counts as being at its station's.
     ground = fields.get("orography", np.full_like(fields[target], np.nan))

@@ -38,7 +38,7 @@ def verified_forecasts(store: Store, forecast: ForecastKey, history: History) ->
     observed = np.full(len(table), np.nan, np.float32)
     for name, values in history.observed.items():
         rows = np.flatnonzero(found & (table["variable"] == name))
-        at = run[rows], lead[rows], place[rows]
+        at = history.slot[run[rows], lead[rows]], place[rows]
         observed[rows] = np.where(history.known_at[name][at] <= forecast.issue_time.timestamp(), values[at], np.nan)
     hours = (moments.valid_time - moments.init_time) // HOUR_S
     table = table.assign(run=run, lead=lead, place=place, lead_hours=hours, observed=observed)

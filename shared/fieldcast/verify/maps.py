@@ -77,7 +77,7 @@ def draw_maps(
     for method, field in fields.items():
         field[land] = values[method]
     rows = {method: structure(each, cells["elevation"].to_numpy()) for method, each in values.items()}
-    observed = history.runs(init, init).observed[variable.name][0, at[1][0]]
+    observed = history.observed[variable.name][history.slot[history.init_time.searchsorted(init), at[1][0]]]
     row, column = terrain.grid.row_column(history.sites["lat"].to_numpy(), history.sites["lon"].to_numpy())
     inside = (row >= -0.5) & (row < terrain.grid.height - 0.5) & (column >= -0.5) & (column < terrain.grid.width - 0.5)
     rows[STATIONS] = structure(observed[inside], history.sites["elevation"].to_numpy()[inside])

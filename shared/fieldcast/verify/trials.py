@@ -186,7 +186,7 @@ def _replay(
     at = history.init_time.searchsorted(init), history.leads.searchsorted(valid - init), station
     hidden = cases["station"].isin(held_out)
     cases = cases.assign(
-        observed=history.observed[region.targets[0]][at],
+        observed=history.observed[region.targets[0]][history.slot[at[:2]], station],
         time=scope.time,
         space=np.where(hidden, HELD_OUT, SEEN),
         silent=float(scope.silent_share),
