@@ -1,4 +1,7 @@
-"""One `fieldcast serve` process on a simulated run of 1,000 × 1,000 cells and 48 leads, over loopback HTTP."""
+"""One `fieldcast serve` process on a simulated run of 1,000 × 1,000 cells and 48 leads, over loopback HTTP.
+
+Then every route, on stores of five sizes.
+"""
 
 import json
 import re
@@ -12,6 +15,7 @@ import numpy as np
 import rasterio
 from rasterio.warp import transform
 
+from benchmarks import endpoints
 from benchmarks.harness import Row, in_fresh_process, median_seconds
 from fieldcast.manifests import manifest_key
 from fieldcast.simulation.landscape import BOX
@@ -39,6 +43,7 @@ def measure():
             yield from _rows(server, port, store.root / manifest.maps[0].file.key, random)
         finally:
             server.stop()
+    yield from endpoints.rows()
 
 
 def _rows(server, port, geotiff, random):

@@ -1,13 +1,14 @@
 """Every route of the API, asked first of a server that has read nothing and then again, on stores of five sizes."""
 
-import time
-from collections import Counter
+import tempfile
 from datetime import timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 import httpx
 import numpy as np
 
+from benchmarks.harness import Row, median_seconds
 from fieldcast.manifests import manifest_key, stem
 from fieldcast.simulation.landscape import BOX
 from fieldcast.simulation.region import LAST_RUN, write_simulated_region
@@ -16,7 +17,7 @@ from fieldcast_services import forecast
 from fieldcast_services.api.server import serving
 from fieldcast_services.api.settings import ApiSettings
 
-CYCLE, MADE_RUNS, RUNS_WITH_OWN_MAP = timedelta(hours=6), 3, 32
+CYCLE, MADE_RUNS, RUNS_WITH_OWN_MAP = timedelta(hours=6), 2, 32
 LAT, LON = 36.6, -84.2
 
 
@@ -30,10 +31,32 @@ class Size(NamedTuple):
 class Timing(NamedTuple):
     cold_s: float
     warm_s: float
-    cold_calls: int
-    warm_calls: int
-    keys_listed: int
-    bytes: int
+    calls: int
+    """To the store, the first time."""
+
+
+def rows():
+    with tempfile.TemporaryDirectory() as name:
+        usual = Path(name, "usual")
+        first = write_store(usual, Size())
+        yield from _slowest("the usual size", short := timings(usual), cold_s=2, warm_s=0.1)
+        add_history(FolderStore(usual / "store"), first, range(4 * Size().days, 40 * Size().days))
+        yield from _slowest("30 years of history", long := timings(usual), cold_s=2, warm_s=0.1)
+        more = max(long[route].calls - short[route].calls for route in long)
+        yield Row("further calls to the store with 30 years", more, "", at_most=0, detail="of any route, against 3")
+        for label, size, cold_s, warm_s in (
+            ("a small region", Size(stations=9, cells=20, leads=18, days=3), 1, 0.1),
+            ("360 stations", Size(stations=360), 2, 0.1),
+            ("400,000 cells", Size(cells=632), 10, 0.5),
+        ):
+            write_store(Path(name, label), size)
+            yield from _slowest(label, timings(Path(name, label)), cold_s, warm_s)
+
+
+def _slowest(label, found, cold_s, warm_s):
+    for state, bound in (("cold", cold_s), ("warm", warm_s)):
+        seconds, route = max((getattr(timing, f"{state}_s"), route) for route, timing in found.items())
+        yield Row(f"the slowest route, {state}: {label}", 1000 * seconds, "ms", at_most=1000 * bound, detail=route)
 
 
 def write_store(folder, size):
@@ -43,6 +66,7 @@ def write_store(folder, size):
     runs = (LAST_RUN - back * CYCLE for back in reversed(range(MADE_RUNS)))
     first, *_ = (forecast(region, run=run, store=folder / "store") for run in runs)
     add_history(FolderStore(folder / "store"), first, range(1, 4 * size.days))
+    return first
 
 
 def add_history(store, manifest, cycles_back):
@@ -100,21 +124,19 @@ class CountingStore(FolderStore):
 
     def __init__(self, root):
         super().__init__(root)
-        self.plain, self.counts = FolderStore(root), Counter()
+        self.plain, self.calls = FolderStore(root), []
 
     def read(self, key):
-        self.counts["calls"] += 1
+        self.calls.append(key)
         return self.plain.read(key)
 
     def keys(self, folder):
-        return self._listed(self.plain.keys(folder))
+        self.calls.append(folder)
+        return self.plain.keys(folder)
 
     def children(self, folder):
-        return self._listed(self.plain.children(folder))
-
-    def _listed(self, keys):
-        self.counts.update(calls=1, keys=len(keys))
-        return keys
+        self.calls.append(folder)
+        return self.plain.children(folder)
 
 
 def timings(folder):
@@ -124,12 +146,11 @@ def timings(folder):
 
 def _timing(store, path):
     def ask():
-        store.counts.clear()
-        start, reply = time.perf_counter(), client.get(path).raise_for_status()
-        return time.perf_counter() - start, store.counts["calls"], store.counts["keys"], len(reply.content)
+        client.get(path).raise_for_status()
 
     settings = ApiSettings(port=0, refresh=timedelta(hours=1))
     with serving(store, settings) as address, httpx.Client(base_url=address, trust_env=False, timeout=120) as client:
         client.get("/healthz")
-        (cold_s, cold_calls, keys, size), (warm_s, warm_calls, *_) = ask(), min(ask() for _ in range(3))
-    return Timing(cold_s, warm_s, cold_calls, warm_calls, keys, size)
+        store.calls.clear()
+        cold_s, calls = median_seconds(ask, 1), len(store.calls)
+        return Timing(cold_s, median_seconds(ask, 3), calls)

@@ -1,5 +1,6 @@
 """Access, outages, limits, and the command."""
 
+import math
 import shutil
 import signal
 import tempfile
@@ -18,15 +19,18 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from fieldcast.errors import InputError
 from fieldcast.manifests import manifest_key
+from fieldcast.serving.cache import if_warm
 from fieldcast.serving.reader import Reader
 from fieldcast.stations.health import station_health
 from fieldcast.store.opening import open_store
+from fieldcast.terrain.grid import grid_for
+from fieldcast.terrain.settings import GridSettings
 from fieldcast_schemas.alerts import AlertLog
 from fieldcast_services import serve as serve_command
 from infra.deployment import FIELDCAST
 from infra.processes import LOOPBACK, Process, free_port, wait_for
 from tests.api.conftest import POINT, TOKEN, ok, refused
-from tests.api.made import HOUR, INSIDE, alert, hours_ago, publish
+from tests.api.made import BOX, HOUR, INSIDE, alert, hours_ago, publish
 from tests.standin import refusing_url
 
 TEMPERATURE = INSIDE | {"hourly": "temperature_2m"}
@@ -154,6 +158,23 @@ def test_memory_and_disk_stay_within_their_bounds_while_threads_read_many_region
     np.testing.assert_array_equal(found, [range(1, 11)] * 48)
     assert 0 < reader.memory.bytes <= 300_000
     assert 0 < len(list(scratch.iterdir())) <= 3
+
+
+def test_a_day_of_hourly_runs_fits_a_cache_of_twice_the_bytes_that_are_asked_of_it(store):
+    noise = lambda grid: np.random.default_rng(0).uniform(0, 15, grid.shape)  # noqa: E731
+    for age in range(24):
+        publish(store, hours_ago(age), leads=8, level=100 * age, resolution=60, field=noise)
+    cells, hours = math.prod(grid_for(GridSettings(bbox=BOX, resolution=60)).shape), 23 + 8
+    reader = Reader(store, memory_bytes=2 * 2 * cells * hours, disk_bytes=10**9, outage_grace=HOUR)
+    reader.catalogue.refresh()
+    place = reader.locate(49.05, 16.1)
+    latest = place.latest.forecast
+    asked = place, reader.timeline(latest, hours_ago(24)), latest.layer("temperature"), "value"
+
+    first = reader.series(*asked)
+
+    np.testing.assert_array_equal(if_warm(reader.series, *asked), first)
+    assert (first // 100).tolist() == [*range(23, 0, -1), *[0] * 8]
 
 
 def test_only_alerts_that_have_not_lapsed_are_listed(serve, store):

@@ -2,6 +2,7 @@
 
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -19,6 +20,8 @@ from fieldcast_schemas.manifest import Manifest
 
 REGION_FOLDER = re.compile(r"\w[\w .-]*/")
 OBJECT_BYTES_PER_JSON_BYTE = 8
+READERS = 8
+"""Hourly runs and updates make dozens of manifests a day, and each is a round trip to a bucket."""
 LONGEST_CYCLE, SHORTEST_CYCLE = timedelta(days=1), timedelta(minutes=90)
 NO_SUCH_RUN = "There is no such forecast; the region's /runs lists them."
 NOTHING_YET = "Nothing is published yet. Run `fieldcast forecast` or `fieldcast run` with this store."
@@ -86,9 +89,9 @@ class Catalogue:
             key = manifest_key(forecast_named(region, run))
         except (ValueError, OverflowError):
             raise NotPublishedError(NO_SUCH_RUN) from None
-        return self.at_key(key)
+        return self._at_key(key)
 
-    def at_key(self, key: str) -> Forecast:
+    def _at_key(self, key: str) -> Forecast:
         def load() -> tuple[Forecast, int]:
             try:
                 manifest = self.store.find(key, Manifest)
@@ -100,16 +103,19 @@ class Catalogue:
 
         return self._cache.get(key, load)
 
-    def keys(self, region: str, first: datetime, last: datetime) -> list[str]:
-        """Return the keys of the manifests of the runs within two times, the latest first."""
-        return [manifest_key(each) for each in reversed(published(self.store, region, first, last))]
+    def up_to(self, latest: Forecast, first: datetime, last: datetime) -> list[Forecast]:
+        """Return the forecasts of the runs within two times, the latest first."""
+        keys = map(manifest_key, reversed(published(self.store, latest.manifest.region, first, last)))
+        with ThreadPoolExecutor(READERS) as pool:
+            # One that was published a moment ago waits for the next refresh, so that all answers name the same latest.
+            return list(pool.map(self._at_key, [key for key in keys if key <= latest.key]))
 
     def _look(self, region: str) -> Latest | None:
         key, known = latest_key(self.store, region), self._latest.get(region)
         if key is None or (known and known.forecast.key == key):
             return known if key else None
         try:
-            forecast = self.at_key(key)
+            forecast = self._at_key(key)
             return Latest(forecast, self._stale_at(forecast.manifest))
         except (CorruptObjectError, NotPublishedError, ValueError) as error:
             # One region's fault must not take the others off the air.

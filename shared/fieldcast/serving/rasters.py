@@ -68,11 +68,13 @@ class Rasters:
     def at_cell(self, ref: ObjectRef, row: int, column: int, bands: Ints) -> Floats:
         """Return one cell's values in some ascending bands, counted from 0."""
         (down, row), (across, column) = divmod(row, BLOCK_CELLS), divmod(column, BLOCK_CELLS)
-        first, last = int(bands[0]) // CHUNK_BANDS, int(bands[-1]) // CHUNK_BANDS
+        # Of hourly runs, each but the latest gives only its first band. With seven more, a day's would fill the cache.
+        last = int(bands[-1])
+        first, depth = int(bands[0]) // CHUNK_BANDS * CHUNK_BANDS, CHUNK_BANDS if last else 1
         values: list[float] = []
-        for deep in range(first, last + 1):
-            values += self._chunk(ref, down, across, deep).at(row, column)
-        return np.array(values)[bands - first * CHUNK_BANDS]
+        for start in range(first, last + 1, depth):
+            values += self._chunk(ref, down, across, start, depth).at(row, column)
+        return np.array(values)[bands - first]
 
     def thumbnails(self, ref: ObjectRef) -> Floats:
         """Return a sample of each band, as (band, row, column)."""
@@ -94,12 +96,12 @@ class Rasters:
 
         return self.memory.get(("highest", ref.sha256, band), load)
 
-    def _chunk(self, ref: ObjectRef, down: int, across: int, deep: int) -> Chunk:
+    def _chunk(self, ref: ObjectRef, down: int, across: int, start: int, depth: int) -> Chunk:
         def load() -> tuple[Chunk, int]:
             with self.open(ref) as raster:
                 window = Window(across * BLOCK_CELLS, down * BLOCK_CELLS, BLOCK_CELLS, BLOCK_CELLS)
-                bands = raster.indexes[deep * CHUNK_BANDS : (deep + 1) * CHUNK_BANDS]
+                bands = raster.indexes[start : start + depth]
                 chunk = Chunk.of(raster.read(bands, window=window.crop(*raster.shape)))
             return chunk, len(chunk.cells) + 1000
 
-        return self.memory.get((ref.sha256, down, across, deep), load)
+        return self.memory.get((ref.sha256, down, across, start, depth), load)

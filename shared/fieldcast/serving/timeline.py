@@ -96,11 +96,7 @@ def _gather(catalogue: Catalogue, latest: Forecast, first: datetime, nights_from
     reach = max(USUAL_RUN, manifest.expires_at - manifest.init_time)
     hours: dict[datetime, tuple[Forecast, int]] = {}
     nights: dict[datetime, tuple[Forecast, int]] = {}
-    for key in catalogue.keys(manifest.region, first - reach, last):
-        # One that was published a moment ago waits for the next refresh, so that every answer names the same latest.
-        if key > latest.key:
-            continue
-        forecast = catalogue.at_key(key)
+    for forecast in catalogue.up_to(latest, first - reach, last):
         for band, valid_time in enumerate(forecast.manifest.valid_times):
             if first <= valid_time <= last:
                 hours.setdefault(valid_time, (forecast, band))

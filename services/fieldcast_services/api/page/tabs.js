@@ -75,8 +75,8 @@ function fields({ fields, frost, clock }, { night, onPlace }) {
     return row(onclick, field.field, detail, chip, element("strong", {}, `${number(field.value)} °C`));
   };
   const tonight = fields.filter((field) => field.valid_time === night?.end);
-  if (!tonight.length) return muted("The latest forecast does not cover this night.");
-  return [muted(`${clock.night(night)}, at each field’s coldest spot.`), list(tonight, (field) => field.field, rowOf, "field")];
+  if (!tonight.length) return muted("No forecast of the fields covers this night.");
+  return [muted(`${clock.night(night)}, at each field’s coldest spot.`, !night.whole && " Covered only in part: it may be colder still."), list(tonight, (field) => field.field, rowOf, "field")];
 }
 
 function stations({ stations, clock, region }, { onPlace }) {
