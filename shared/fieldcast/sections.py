@@ -13,6 +13,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from fieldcast.bucket_files import in_bucket
 from fieldcast.variables import VARIABLES
 
+MAX_WAIT = timedelta(days=30)
+
 
 def suggestion(word: str, known: list[str]) -> str:
     """Return the end of an error message: the nearest known word, or all of them."""
@@ -63,6 +65,12 @@ def _duration(given: Any) -> Any:
     return pd.Timedelta(given if given[0] == "P" else re.sub(r"(?<![a-z])d(?![a-z])", "D", given.lower()))
 
 
+def _wait(wait: timedelta) -> timedelta:
+    if wait > MAX_WAIT:
+        raise ValueError(f'the limit is {MAX_WAIT.days} days; write it like "4h" or "90min"')
+    return wait
+
+
 def _variable(name: str) -> str:
     if name not in VARIABLES:
         raise ValueError(f"unknown variable '{name}'; {suggestion(name, list(VARIABLES))}")
@@ -80,5 +88,7 @@ def time_zone(name: str) -> str:
 
 RegionPath = Annotated[Path, AfterValidator(_beside_region_file)]
 Duration = Annotated[timedelta, BeforeValidator(_duration), Field(ge=timedelta(0))]
+Wait = Annotated[Duration, AfterValidator(_wait)]
+"""How long a run or a reading takes to arrive."""
 VariableName = Annotated[str, BeforeValidator(lambda name: str(name).lower()), AfterValidator(_variable)]
 TimeZone = Annotated[str, AfterValidator(time_zone)]

@@ -308,6 +308,11 @@ def test_a_bucket_prefix_is_read_and_then_only_its_new_objects(bucket, tmp_path,
     monkeypatch.setattr(S3Store, "read", lambda self, key: reads.append(key[-8:]) or read(self, key))
     assert poll(region, store, at(2)).new_readings == 1
     assert (stored(region, store), reads) == ({("a", 0): 1, ("a", 1): 2}, ["in/2.csv"])
+    uploads.create("in/3.csv", 100 * table(h2=3).encode())
+    monkeypatch.setattr("fieldcast.tables.limits.MAX_FILE_BYTES", 1000)
+    with pytest.raises(InputError, match=r"3\.csv holds over 1,000 bytes"):
+        poll(region, store, at(3))
+    assert "in/3.csv" not in reads
 
 
 async def create(topic):

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from threading import Thread
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from fieldcast.errors import InputError
 from fieldcast.store.base import Store
@@ -13,7 +14,29 @@ from fieldcast_services.api.app import create_app
 from fieldcast_services.api.settings import ApiSettings
 
 MOST_CONNECTIONS = 1000
+MAX_HEAD_BYTES = 2**20
 FINISHING_S = 10
+
+
+class _BoundedProtocol(HttpToolsProtocol):
+    """httptools would gather a request's line and headers for as long as a client sends them."""
+
+    _head_bytes: int | None = None
+
+    def on_message_begin(self) -> None:
+        self._head_bytes = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head_bytes is not None and not self.transport.is_closing():
+            self._head_bytes += len(data)
+            if self._head_bytes > MAX_HEAD_BYTES:
+                self.send_400_response(f"The request's headers are over the limit of {MAX_HEAD_BYTES:,} bytes.")
 
 
 @contextmanager
@@ -25,6 +48,7 @@ def serving(store: Store, settings: ApiSettings) -> Iterator[str]:
         # An address can hold a token, and says where somebody's field is.
         access_log=False,
         server_header=False,
+        http=_BoundedProtocol,
         ws="none",
         limit_concurrency=MOST_CONNECTIONS,
         timeout_graceful_shutdown=FINISHING_S,

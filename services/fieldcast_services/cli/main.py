@@ -25,3 +25,5 @@ def main() -> None:
         app()
     except (FieldcastError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: out of memory. Allow more, or take a shorter period, fewer stations or a coarser map.")

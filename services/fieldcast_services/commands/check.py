@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from fieldcast.errors import InputError
+from fieldcast.frost.fields import read_fields
 from fieldcast.nwp.runs import source_of
 from fieldcast.nwp.source import LocalSource
 from fieldcast.region import Region, load_region
@@ -47,6 +48,7 @@ def check(
         raise InputError(f"{output} cannot hold both the hourly table and the flags; choose two names.")
     # Terrain that has to be downloaded is no input of the user's.
     terrain = build_terrain(region.grid) if region.grid and region.grid.dem else None
+    fields = read_fields(region.frost.fields, terrain).features if region.frost.fields and terrain else []
     stations = station_sites(region, read_station_list(region), terrain)
     forecasts = _forecasts(region)
     found = survey(region, stations, datetime.now(UTC))
@@ -54,6 +56,8 @@ def check(
     if terrain:
         heights = pd.Series(terrain.elevation.ravel())
         report(f"Terrain: {heights.count():,} cells, from {heights.min():.0f} to {heights.max():.0f} m.")
+    if fields:
+        report(f"Fields: {len(fields):,}, all on the map.")
     report("\n".join(report_lines(found)))
     if output:
         _write_table(Path(output), accepted_by_hour(found.hourly), region)

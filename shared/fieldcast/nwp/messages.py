@@ -124,7 +124,7 @@ def _fields(data: Buffer, offset: int, end: int) -> Iterator[Field]:
             init_time = datetime(year, month, day, hour, minute, tzinfo=UTC)
             label = _label(data[offset + 6], data[slice(*spans[4])])
             if label and label.lead > MAX_LEAD_HOURS:
-                raise ValueError
+                raise BadGribError(f"the message at byte {offset:,} has a lead of over {MAX_LEAD_HOURS // 24} days")
             yield Field(init_time, label, offset, tuple(spans[section] for section in (1, 3, 4, 5, 6, 7)))
         at += length
     if number != 7 or data[stop:end] != END:

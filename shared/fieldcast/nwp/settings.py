@@ -1,16 +1,15 @@
 """The region file's `[forecast]` section."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
 from fieldcast.nwp.models import MODELS, WeatherModel
-from fieldcast.sections import Duration, RegionPath, VariableName, suggestion
+from fieldcast.sections import RegionPath, VariableName, Wait, suggestion
 from fieldcast.tables.settings import TableSettings
 
 DEFAULT_LAST_LEAD = 48
-MAX_LATENCY = timedelta(days=30)
 DEFAULT_PREDICTORS = [
     "temperature", "dew_point", "wind_speed", "wind_u", "wind_v", "cloud_cover", "radiation", "precipitation",
 ]  # fmt: skip
@@ -35,7 +34,7 @@ class ForecastSettings(TableSettings):
 
     source: Annotated[str, AfterValidator(_source)]
     path: RegionPath | None = None
-    latency: Annotated[Duration, Field(le=MAX_LATENCY)] | None = None
+    latency: Wait | None = None
     """Left out, it follows from the model and the run's length."""
     sampling: Literal["bilinear", "nearest"] = "bilinear"
     leads: Annotated[StrictInt | Hours, BeforeValidator(_whole_hours)] | None = None
@@ -49,7 +48,7 @@ class ForecastSettings(TableSettings):
             if self.path is None or self.latency is None:
                 raise ValueError('a table needs `path`, and `latency` (like "4h"): how long a run takes to reach you')
             if given := [key for key in ("leads", "cycles", "predictors") if getattr(self, key) is not None]:
-                raise ValueError(f"`{given[0]}` is for gfs and hrrr; a table is used whole, so remove the key")
+                raise ValueError(f"`{given[0]}` is for GRIB sources; a table is used whole, so remove the key")
             return self
         if given := [key for key in TableSettings.model_fields if getattr(self, key)]:
             raise ValueError(f"`{given[0]}` is for tables; GRIB files describe themselves, so remove the key")

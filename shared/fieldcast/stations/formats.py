@@ -10,10 +10,7 @@ from fieldcast.errors import InputError
 from fieldcast.stations.long_table import FLAGS, Tally
 from fieldcast.tables.headings import parse_heading, squash
 from fieldcast.tables.numbers import read_numbers
-from fieldcast.tables.table import Table
-
-HEADINGS = ("stnm", "tair", "relh", "tmpf", "dwpf", "sknt", "record")
-"""Names by which these formats' headers are found."""
+from fieldcast.tables.table import Column, Table
 
 
 @dataclass(frozen=True)
@@ -23,12 +20,19 @@ class Format:
     name: str
     table: Table
     columns: dict[str, str] = field(default_factory=dict)
-    """For each variable, patterns for its heading in lower case without punctuation, between spaces; the first wins."""
+    """By variable or role, patterns for its heading in lower case without punctuation; the first to match wins."""
     units: dict[str, str] = field(default_factory=dict)
     timezone: str | None = None
     missing: tuple[float, ...] = ()
     flags: dict[str, str] = field(default_factory=dict)
     tally: Tally = Tally.LAST_READING
+    date_order: str | None = None
+
+    def column(self, role: str) -> Column | None:
+        """Return the column that the format gives a variable, the station or the time."""
+        patterns, columns = self.columns.get(role, "").split(), self.table.columns
+        found = (each for one in patterns for each in columns if re.fullmatch(one, squash(each.heading.without_notes)))
+        return next(found, None)
 
 
 def recognise(table: Table) -> Format:
@@ -150,4 +154,11 @@ def _hobo(table: Table, names: set[str]) -> Format | None:
     return Format("HOBO", table) if any("lgrsn" in name for name in names) else None
 
 
-FORMATS: tuple[Callable[[Table, set[str]], Format | None], ...] = (_new_york, _iem, _oklahoma, _campbell, _hobo)
+FORMATS: dict[Callable[[Table, set[str]], Format | None], tuple[str, ...]] = {
+    _new_york: (),
+    _iem: ("tmpf", "dwpf", "sknt"),
+    _oklahoma: ("stnm", "tair", "relh"),
+    _campbell: ("record",),
+    _hobo: (),
+}
+"""With each, some headings of its own, by which its header is told from the rows above it."""

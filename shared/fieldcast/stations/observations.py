@@ -52,7 +52,10 @@ def read_observations(file: File, source: TableSource, listed: pd.Index) -> Iter
 
 
 def _with_defaults(source: TableSource, form: Format) -> TableSource:
+    places = {role: column.heading.text for role in ("station", "time", "date") if (column := form.column(role))}
     defaults = {
+        "columns": places | source.columns,
+        "date_order": source.date_order or form.date_order,
         "units": {name: unit for name, unit in form.units.items() if name not in source.columns} | source.units,
         "timezone": source.timezone or form.timezone,
         "missing": [*source.missing, *form.missing],

@@ -5,11 +5,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
-from fieldcast.sections import Duration, RegionPath, Section, VariableName
+from fieldcast.sections import RegionPath, Section, VariableName, Wait
 from fieldcast.tables.settings import TableSettings
 from fieldcast.variables import VARIABLES
-
-MAX_DELAY = timedelta(days=30)
 
 Flag = Literal["good", "suspect", "warning", "failure"]
 Text = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
@@ -26,7 +24,7 @@ class StationListSettings(TableSettings):
 class Source(Section):
     """Anything that gives readings."""
 
-    delay: Annotated[Duration, Field(le=MAX_DELAY)] = timedelta(0)
+    delay: Wait = timedelta(0)
     """How long a reading takes to arrive."""
     rain: Literal["amount", "counter"] | None = None
     """Whether precipitation is what fell since the last reading, or a running total."""

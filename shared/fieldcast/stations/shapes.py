@@ -1,6 +1,5 @@
 """Which of a table's columns hold the station, the time and each variable, be it wide or long."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePath
@@ -13,7 +12,7 @@ from fieldcast.errors import InputError
 from fieldcast.stations import formats
 from fieldcast.stations.ids import STATION_HEADINGS, positions
 from fieldcast.stations.settings import TableSource
-from fieldcast.tables.headings import Heading, parse_heading, snake, squash
+from fieldcast.tables.headings import parse_heading, snake, squash
 from fieldcast.tables.table import Column, Table
 from fieldcast.variables import VARIABLES
 
@@ -31,7 +30,8 @@ ALIASES = {
 }  # fmt: skip
 OBSERVED = {name: variable for name, variable in VARIABLES.items() if name != "orography"}
 KNOWN_HEADINGS = (
-    *("station", *STATION_HEADINGS, "year", "month", "minute", *formats.HEADINGS),
+    *("station", *STATION_HEADINGS, "year", "month", "minute"),
+    *(name for headings in formats.FORMATS.values() for name in headings),
     *(name for role, aliases in ALIASES.items() for name in (role, *aliases)),
     *(name for variable in OBSERVED.values() for name in (variable.name, *variable.aliases)),
 )
@@ -62,7 +62,7 @@ def find_series(form: formats.Format, source: TableSource, listed: pd.Index, oth
     elif source.variable and not value and (by_station := _station_columns(table, listed)):
         time = _time(table)
         for column in by_station:
-            station = _constant(table, _without_notes(column.heading))
+            station = _constant(table, column.heading.without_notes)
             heading = replace(column.heading, notes=tuple(set(column.heading.notes) - set(column.heading.remarks)))
             yield Series(source.variable, table, station, time, replace(column, heading=heading), flag)
     else:
@@ -75,26 +75,13 @@ def find_series(form: formats.Format, source: TableSource, listed: pd.Index, oth
 def _variable_columns(form: formats.Format, listed: pd.Index) -> dict[str, Column]:
     table, found = form.table, {}
     for name, variable in OBSERVED.items():
-        own = None if name in table.settings.columns else _matching(table, form.columns.get(name, ""))
+        own = None if name in table.settings.columns else form.column(name)
         if column := own or table.find_quantity(name, variable.aliases):
             found[name] = column
     if not found:
         per_station = bool(_station_columns(table, listed))
         raise table.lacks("temperature", ', or variable = "temperature" for a column per station' * per_station)
     return found
-
-
-def _matching(table: Table, patterns: str) -> Column | None:
-    for pattern in patterns.split():
-        for column in table.columns:
-            if re.fullmatch(pattern, squash(_without_notes(column.heading))):
-                # The pattern has accounted for words such as "Max" in a row below the heading.
-                return column
-    return None
-
-
-def _without_notes(heading: Heading) -> str:
-    return re.split(r"[(\[]", heading.text)[0].strip()
 
 
 def _own_flag(table: Table, column: Column) -> Column | None:
@@ -132,7 +119,7 @@ def _long(
 
 
 def _station_columns(table: Table, listed: pd.Index) -> list[Column]:
-    places = positions([_without_notes(column.heading) for column in table.columns], listed)
+    places = positions([column.heading.without_notes for column in table.columns], listed)
     return [column for column, place in zip(table.columns, places, strict=True) if place >= 0]
 
 

@@ -37,6 +37,11 @@ class Heading:
         return [note for note in self.notes if not (is_unit(note) or fixed_zone(note) or _IDLE_NOTE.fullmatch(note))]
 
     @property
+    def without_notes(self) -> str:
+        """The text before any bracket."""
+        return re.split(r"[(\[]", self.text)[0].strip()
+
+    @property
     def key(self) -> str:
         """The name with its remarks."""
         return self.name + squash(" ".join(self.remarks))

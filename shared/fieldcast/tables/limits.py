@@ -4,6 +4,7 @@ from fieldcast.errors import InputError
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_LINE_BYTES = 2**20
+MAX_ROWS_ABOVE_HEADER = 100
 MAX_COLUMNS = 10_000
 MAX_CELLS = 1_000_000_000
 """Thirty years of hourly rows at 360 stations, in ten columns."""

@@ -13,7 +13,7 @@ from fieldcast.errors import InputError
 from fieldcast.tables.delimited import Text, as_text, find_layout, read_cells
 from fieldcast.tables.files import File, unpacked, unpacking
 from fieldcast.tables.headings import Heading, parse_heading
-from fieldcast.tables.limits import MAX_LINE_BYTES, require_bytes, require_shape
+from fieldcast.tables.limits import MAX_LINE_BYTES, MAX_ROWS_ABOVE_HEADER, require_bytes, require_shape
 from fieldcast.tables.settings import TableSettings
 from fieldcast.tables.table import Column, Table
 from fieldcast.tables.workbook import is_workbook, sheets
@@ -60,6 +60,8 @@ def _texts(name: str, texts: Iterable[Text], settings: TableSettings, known: Col
     # Sheets of notes have a known name or two at most.
     enough = min(3, max(layout.score for _, layout in layouts))
     for text, layout in layouts:
+        if not enough and text.lines > MAX_ROWS_ABOVE_HEADER + 1:
+            _require_known_heading(text.file, layout.headings, known)
         if layout.score >= enough:
             # Each column's cells are let go as soon as they are narrowed.
             cells = read_cells(text, layout).columns[::-1]
@@ -70,6 +72,15 @@ def _texts(name: str, texts: Iterable[Text], settings: TableSettings, known: Col
             del columns
             table = table.take(_data_rows(table))
             yield table
+
+
+def _require_known_heading(file: File, headings: list[Heading], known: Collection[str]) -> None:
+    if not any(heading.name in known for heading in headings):
+        raise InputError(
+            f"{file.name} has no known heading in its first {MAX_ROWS_ABOVE_HEADER + 1} rows, of which the widest "
+            f"starts {[heading.text[:60] for heading in headings[:10]]}. Delete the rows above the header, or name "
+            'the columns like columns = { time = "its heading" }.'
+        )
 
 
 def _parquet(file: File, settings: TableSettings) -> Table:

@@ -3,8 +3,10 @@
 import csv
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from io import BytesIO, StringIO
+from xml.parsers import expat
 from zipfile import ZipFile
 
 from python_calamine import CalamineError, CalamineWorkbook
@@ -55,6 +57,8 @@ def _require_room(file: File) -> None:
         for name in archive.namelist():
             if "worksheets/" in name and name.endswith(".xml"):
                 _require_rectangle(file, *_farthest_cell(File(file.name, partial(archive.open, name))))
+            elif name == "content.xml":
+                _measure_open_document(File(file.name, partial(archive.open, name)))
 
 
 def _farthest_cell(sheet: File) -> tuple[int, int]:
@@ -65,6 +69,28 @@ def _farthest_cell(sheet: File) -> tuple[int, int]:
             row, letters = max(row, *map(int, rows)), letters | columns
         overlap = block[-256:]
     return row, max(sum((code - 64) * 26**place for place, code in enumerate(name[::-1])) for name in letters)
+
+
+def _measure_open_document(content: File) -> None:
+    """Its cells have no addresses, so the repeats before each are added up."""
+    row = column = widest = 0
+
+    def start(tag: str, facts: dict[str, str]) -> None:
+        nonlocal row, column, widest
+        if tag == "table:table":
+            row = widest = 0
+        elif tag == "table:table-row":
+            row, column = row + int(facts.get("table:number-rows-repeated", 1)), 0
+        elif tag.endswith("table-cell"):
+            column += int(facts.get("table:number-columns-repeated", 1))
+            if "office:value-type" in facts:
+                _require_rectangle(content, row, widest := max(widest, column))
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    # Calamine says what is wrong with a damaged one.
+    with content.open() as stream, suppress(expat.ExpatError, ValueError):
+        parser.ParseFile(stream)
 
 
 def _require_rectangle(file: File, rows: int, columns: int) -> None:

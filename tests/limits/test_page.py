@@ -1,0 +1,31 @@
+"""docs/limits.md has a row for each limit, with the code's own figures."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from fieldcast import announcement, web
+from fieldcast.backbones.tabpfn import MOST_CPU_QUERIES
+from tests.limits.capped import LIMITS
+
+PAGE = Path(__file__).parents[2] / "docs/limits.md"
+SCALES = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "kB": 1e3, "MB": 1e6, "GB": 1e9, "million": 1e6, "billion": 1e9}
+TESTED_ELSEWHERE = {
+    "Requests to NOMADS and to IEM": list(web.REQUESTS_PER_MINUTE.values()),
+    "The slowest reply": [web.SLOWEST_BYTES_PER_S],
+    "A message on `forecasts`": [announcement.MAX_MESSAGE_BYTES],
+    "Forecasts that TabPFN makes at once on a CPU": [MOST_CPU_QUERIES],
+}
+
+
+def figures(cell):
+    return [
+        int(digits.replace(",", "")) * SCALES.get(word, 1) for digits, word in re.findall(r"(\d[\d,]*) ?(\w*)", cell)
+    ]
+
+
+def test_the_page_and_the_code_have_the_same_limits():
+    for module in Path(__file__).parent.glob("test_*.py"):
+        import_module(f"tests.limits.{module.stem}")
+    rows = re.findall(r"^\| (.+?) \| (.+?) \|", PAGE.read_text("utf-8").partition("## What has no")[0], re.MULTILINE)
+    assert {name: figures(cell) for name, cell in rows if cell != "Limit"} == LIMITS | TESTED_ELSEWHERE
