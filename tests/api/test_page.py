@@ -146,6 +146,14 @@ def test_names_stay_text_and_a_station_shows_its_observations(visit, api):
     assert page.locator("img[src=x]").count() == 0
 
 
+def test_a_fields_low_chance_does_not_reassure_on_a_night_that_is_covered_in_part(visit, serve, store):
+    publish(store, hours_ago(1), level=9, box=None, night=(hours_ago(-3), hours_ago(-18)))
+    api = serve(store)
+
+    expect(visit(api).locator("#tab")).to_contain_text(re.compile("Covered only in part.*0 %.*north"))
+    assert api.get("/page/tabs.js").headers["Cache-Control"] == "no-cache"
+
+
 def test_a_private_map_asks_for_its_token_once_and_can_lie_on_a_base_map(visit, serve, store):
     publish(store, hours_ago(1))
     with StandIn() as host:

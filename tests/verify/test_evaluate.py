@@ -95,7 +95,18 @@ def test_a_model_with_nothing_to_correct_is_not_said_to_be_beaten(tmp_path):
     made.forecasts = made.forecasts.drop(columns="temperature").merge(truth)
     study = evaluate(made.write(tmp_path), output=tmp_path / "report", **QUICK)
     assert study.verdict.headline.startswith("Fieldcast does not beat the raw model")
-    assert "too few stations to hold any out" in (tmp_path / "report/report.html").read_text()
+    page = (tmp_path / "report/report.html").read_text()
+    assert "too few stations to hold any out" in page and "drawn at random" not in page
+
+
+def test_a_report_says_when_it_scores_a_sample_and_its_series_end_with_their_week(tmp_path, monkeypatch):
+    monkeypatch.setattr("fieldcast.verify.splits.MOST_ROWS", 100)
+    study = evaluate(
+        network(days=60, stations=2, leads=range(3, 27, 3)).write(tmp_path), output=tmp_path / "r", **QUICK
+    )
+    times = study.tables["series"]["valid_time"]
+    assert "7 of the 20 runs of later time were drawn at random" in (tmp_path / "r/report.html").read_text()
+    assert times.max() - times.min() < pd.Timedelta(days=7)
 
 
 def test_a_backbone_that_cannot_run_is_left_out_with_its_remedy_and_a_new_report_replaces_the_old(

@@ -169,7 +169,7 @@ def origin(place: Place, line: Timeline) -> dict[str, Any]:
         "expires_at": manifest.expires_at,
         "stale": place.latest.stale,
         "simulated": manifest.simulated,
-        "degraded": [each.code for each in manifest.degraded],
+        "degraded": list(dict.fromkeys(each.code for each in manifest.degraded)),
         "partial_nights": line.nights.partial_nights,
     }
 

@@ -8,7 +8,7 @@ from fieldcast.verify.splits import HELD_OUT, LATER, SEEN
 from fieldcast.verify.trials import Trial, method_name, method_settings
 
 SERIES_DAYS, SERIES_POINTS = 7, 45
-"""A series runs for this many days, or longer until it has this many points."""
+"""A series runs for this many days, or for this many of its usual steps if that is longer."""
 
 
 def split_scores(trial: Trial) -> pd.DataFrame:
@@ -58,5 +58,6 @@ def series(trial: Trial, method: str) -> pd.DataFrame:
 
 
 def _opening(rows: pd.DataFrame) -> pd.DataFrame:
-    within = rows["valid_time"] < rows["valid_time"].iloc[0] + pd.Timedelta(days=SERIES_DAYS)
-    return rows.head(max(within.sum(), SERIES_POINTS))
+    times = rows["valid_time"]
+    span = max(pd.Timedelta(days=SERIES_DAYS), SERIES_POINTS * times.diff().median())
+    return rows[times < times.iloc[0] + span]

@@ -16,6 +16,7 @@ from fieldcast.hindcast import forecast_runs
 from fieldcast.models.cards import TRAINING_SPAN
 from fieldcast.models.target import Models, TargetModel
 from fieldcast.models.training import FEWEST_DAYS, FEWEST_ROWS, fit_variants, verified
+from fieldcast.progress import progress
 from fieldcast.region import Region
 from fieldcast.seconds import DAY_S, to_seconds
 from fieldcast.times import iso
@@ -58,6 +59,8 @@ class Trial:
     """By method, with an index of its own: the whole nights still to come in later time, if the leads show any."""
     held_out: pd.Index
     """The stations that `models` never saw."""
+    later_runs: int
+    """How many could be scored. Where they are too large, `cases` has a sample of them."""
 
     @property
     def methods(self) -> list[str]:
@@ -65,8 +68,7 @@ class Trial:
 
     def where(self, **wanted: object) -> Self:
         """Return the cases with some values. No station is silent unless that is asked for."""
-        wanted = {"silent": 0} | wanted
-        rows = (self.cases[list(wanted)] == pd.Series(wanted)).all(axis=1)
+        rows = np.all([self.cases[name] == value for name, value in ({"silent": 0} | wanted).items()], axis=0)
         return replace(self, cases=self.cases[rows], values=self.values[rows])
 
     def spaces(self) -> dict[str, Self]:
@@ -124,7 +126,8 @@ def run_trial(
         own = region.model_copy(update={"model": settings[0]})
         try:
             fitted = [
-                fit_variants(own, splits.without_observations(history, each), start, settings) for each in held_out
+                fit_variants(own, splits.without_observations(history, each), start, settings)
+                for each in progress(held_out, "Folds")
             ]
         except FieldcastError as error:
             left_out[backbone] = str(error)
@@ -136,7 +139,7 @@ def run_trial(
             )
         parts = [
             _replay(own, history, variants, each, held_out[fold], _scored_as_seen(history, held_out, fold))
-            for fold, variants in enumerate(fitted)
+            for fold, variants in enumerate(progress(fitted, "Replaying folds"))
             for each in passes[fold]
         ]
         cases = pd.concat([part.cases for part in parts], ignore_index=True)
@@ -150,7 +153,8 @@ def run_trial(
     if not values:
         raise InputError(" ".join(dict.fromkeys(left_out.values())))
     every = pd.DataFrame({RAW: cases.pop(RAW)} | values)
-    return Trial(VARIABLES[target], cases, every, estimates, models, nights, held_out[0]), left_out
+    later_runs = int(later.any(axis=(1, 2)).sum())
+    return Trial(VARIABLES[target], cases, every, estimates, models, nights, held_out[0], later_runs), left_out
 
 
 def _passes(history: History, target: str, trained: Mask, later: Mask, held_out: pd.Index) -> list[_Pass]:

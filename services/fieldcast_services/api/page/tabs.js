@@ -112,7 +112,7 @@ function accuracy({ scores, region }, _, charts) {
     return [
       element("h3", {}, `${label}: mean error`),
       element("div", { className: "bars" }, bar("Fieldcast", mae, ""), bar(`Raw ${modelName(region)}`, raw_mae, "raw")),
-      element("p", {}, change, `The 80 % range held ${percent(coverage)} of ${counted(count, "observation")}.`),
+      element("p", {}, change, `The 80 % range held the observation in ${percent(coverage)} of ${counted(count, "forecast")}.`),
       chart && [muted("By hours after the run's start"), chart],
     ];
   });

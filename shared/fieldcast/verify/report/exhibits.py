@@ -45,6 +45,10 @@ class Exhibits:
         return len(self._rows("station_scores", space=HELD_OUT, method=RAW)) > len(self.findings.trial.held_out)
 
     @property
+    def scored_runs(self) -> int:
+        return int(self.findings.trial.where(time=LATER).cases["init_time"].nunique())
+
+    @property
     def backbones(self) -> dict[str, str]:
         """A method for each. At a station that reports, the way of mapping makes no difference."""
         superres = method_settings(self.advised)[1]
