@@ -44,4 +44,13 @@ def init(
     )
     cells = f", {region.grid.resolution:g} m cells" if region.grid else ""
     echo(f"Wrote {output}: {region.forecast.source.upper()}, time zone {region.timezone}{cells}.")
-    echo(f"Next: fieldcast forecast {shlex.quote(str(output))}")
+    file = shlex.quote(str(output))
+    if observations:
+        echo(
+            "Next, so that the forecast learns from your readings:\n"
+            f"  fieldcast check {file}  # shows what is read, and from which day\n"
+            f"  fieldcast backfill {file} --from DAY  # fetches the weather model's runs since then\n"
+            f"  fieldcast forecast {file}"
+        )
+    else:
+        echo(f"Next: fieldcast forecast {file}")
