@@ -43,4 +43,4 @@ schemas: $(UV)
 
 # In Docker if an engine answers, else as plain processes.
 up down: $(UV)
-	$(RUN) python -m infra.stack $@
+	$(RUN) --no-dev --group stack python -m infra.stack $@

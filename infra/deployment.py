@@ -4,6 +4,7 @@ import json
 import signal
 import sys
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -71,5 +72,5 @@ class Deployment:
                 replica.launch()
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
-        for replica in self.replicas:
-            replica.stop(how)
+        with ThreadPoolExecutor(len(self.replicas) or 1) as threads:
+            list(threads.map(lambda replica: replica.stop(how), self.replicas))

@@ -18,9 +18,16 @@ _ports = iter(random.sample(range(12000, 32000), 20000))
 
 def free_port() -> int:
     """Return a port that nothing listens on, and that this process has not handed out before."""
-    while listens(port := next(_ports)):
-        pass
-    return port
+    return next(filter(is_free, _ports))
+
+
+def is_free(port: int) -> bool:
+    """Return whether a server could take a port. Whatever has it is not called."""
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError:
+        return False
+    return True
 
 
 def listens(port: int) -> bool:

@@ -9,16 +9,18 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from threading import Event
 
 from dotenv import dotenv_values
 
 from fieldcast.errors import StoreUnavailableError
+from fieldcast.kafka import BusUnavailableError
 from fieldcast_services.runtime.catalogue import SERVICES, SINKS
 from infra.deployment import API, Deployment
 from infra.install import installed
-from infra.processes import LOOPBACK, free_port, listens, wait_for
+from infra.processes import LOOPBACK, free_port, is_free, listens, wait_for
 from infra.servers import BUCKET, USER, Kafka, SeaweedFs, write_private
 
 REPOSITORY = Path(__file__).parents[1]
@@ -43,7 +45,7 @@ class Stack:
             self._launch_supervisor()
         print("Waiting for the first forecast", flush=True)
         os.environ.update(variables)
-        wait_for(lambda: self._has_published(docker), "a forecast", seconds=900, every=1)
+        wait_for(lambda: self._is_serving(docker), "a forecast", seconds=900, every=1)
         print(
             f"Fieldcast is up, and has published a forecast to {variables['FIELDCAST_STORE']}.\n"
             f"  Map:        http://{LOOPBACK}:{variables['STACK_API_PORT']}/ (its token is in .env)\n"
@@ -62,7 +64,7 @@ class Stack:
     def variables(self) -> dict[str, str]:
         """Return the settings with which a program on this machine reaches the stack, made on first use."""
         if not self.env_file.exists():
-            kafka, s3, api = (free_port() if listens(port) else port for port in (9092, 8333, 8000))
+            kafka, s3, api = (port if is_free(port) else free_port() for port in (9092, 8333, 8000))
             made = {
                 "STACK_KAFKA_PORT": kafka,
                 "STACK_S3_PORT": s3,
@@ -127,25 +129,32 @@ class Stack:
                 return int(self.pid_file.read_text())
         return None
 
-    def _has_published(self, docker: bool) -> bool:
+    def _is_serving(self, docker: bool) -> bool:
         from fieldcast.manifests import latest_manifest
         from fieldcast.store.opening import open_store
+        from fieldcast_services.runtime.bus import Bus, on_bus
         from fieldcast_services.runtime.regions import load_regions
 
         if not (docker or self._supervisor()):
             sys.exit(f"The stack did not start:\n{(self.folder / 'logs/supervisor.log').read_text()[-3000:]}")
-        with suppress(StoreUnavailableError):
+        # A forecast of an earlier start says nothing of this one's Kafka or API.
+        if not listens(int(os.environ["STACK_API_PORT"])):
+            return False
+        with suppress(StoreUnavailableError, BusUnavailableError):
+            on_bus(Bus.check)
             store = open_store()
             return any(latest_manifest(store, name) for name in load_regions([self.folder / "regions"]))
         return False
 
     def _write_demo(self) -> None:
-        from fieldcast.simulation.region import write_simulated_region
+        from fieldcast.simulation.region import LATENCY, write_simulated_region
         from fieldcast_services.commands.demo import REGIONS
 
         print("Writing the simulated demo region", flush=True)
         shutil.rmtree(draft := self.folder / "draft", ignore_errors=True)
-        write_simulated_region(draft / DEMO, name=DEMO, **REGIONS["gfs"])
+        # Its frost must lie ahead, since a forecast that has expired sends subscribers no alerts.
+        last_run = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - LATENCY
+        write_simulated_region(draft / DEMO, name=DEMO, last_run=last_run, **REGIONS["gfs"])
         draft.rename(self.folder / "regions")
 
     def _compose(self, profiles: list[str], *arguments: str) -> None:
