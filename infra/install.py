@@ -11,6 +11,7 @@ from pathlib import Path
 
 PROGRAMS = {
     "servers": ["seaweedfs 4.18.*", "openjdk 21.*", "maven 3.*"],
+    "rclone": ["rclone 1.*"],
     "tools": ["kubernetes-server 1.34.*", "kubernetes-client 1.34.*", "etcd 3.*", "prometheus", "docker-compose"],
 }
 KAFKA_POM = Path(__file__).with_name("kafka-pom.xml")
@@ -32,6 +33,12 @@ def installed() -> Path:
 def deployment_tools() -> Path:
     """Return the folder of the programs that `make check-deploy` takes from conda-forge."""
     return _once("tools", "", "Kubernetes, etcd, Prometheus and Compose (a 170 MB download)") / "bin"
+
+
+@cache
+def rclone() -> Path:
+    """Return the program with which the tests rehearse the runbook's backup."""
+    return _once("rclone", "", "rclone") / "bin/rclone"
 
 
 def _once(kind: str, recipe: str, what: str) -> Path:

@@ -1,10 +1,7 @@
 """Every overlay and component, on a real API server that runs no pods."""
 
 import json
-import subprocess
 from collections import defaultdict
-from contextlib import ExitStack
-from functools import partial
 
 import pytest
 from cloudcoil.models.keda import v1alpha1 as keda
@@ -13,9 +10,9 @@ from cloudcoil.models.prometheus_operator import v1 as operator
 from fieldcast_services.diagnosis.variables import known_variables
 from fieldcast_services.runtime.catalogue import SERVICES, SINKS
 from fieldcast_services.runtime.regions import load_regions
+from infra.checks.cluster import api_server
 from infra.checks.manifests import COMPONENTS, K8S, OVERLAYS, controllers, of_kind, output, render, selects
 from infra.checks.workloads import from_kubernetes
-from infra.processes import LOOPBACK, Process, free_port
 
 CUSTOM = {
     "ScaledObject": keda.ScaledObject,
@@ -28,30 +25,13 @@ CHOICES = {"alone": [], **{name: [name] for name in COMPONENTS}, "all": COMPONEN
 
 @pytest.fixture(scope="module")
 def kubectl(tmp_path_factory, certificates):
-    folder, pem = tmp_path_factory.mktemp("cluster"), certificates / "server.pem"
-    clients, peers, port = f"http://{LOOPBACK}:{free_port()}", f"http://{LOOPBACK}:{free_port()}", free_port()
-    (folder / "tokens").write_text("check,admin,1,system:masters\n")
-    etcd = [f"--listen-client-urls={clients}", f"--advertise-client-urls={clients}", f"--listen-peer-urls={peers}"]
-    server = [
-        *(f"--etcd-servers={clients}", f"--bind-address={LOOPBACK}", f"--secure-port={port}"),
-        *(f"--{name}-file={pem}" for name in ("tls-cert", "tls-private-key")),
-        *(f"--service-account-{name}-file={pem}" for name in ("key", "signing-key")),
-        *("--service-account-issuer=https://kubernetes.invalid", "--token-auth-file=tokens"),
-        *("--advertise-address=192.0.2.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24"),
-    ]
-    command = ["kubectl", f"--server=https://{LOOPBACK}:{port}", "--token=check", "--kubeconfig=/dev/null"]
-    command += [f"--certificate-authority={certificates / 'ca.pem'}", f"--cache-dir={folder}", "--warnings-as-errors"]
+    with api_server(tmp_path_factory.mktemp("cluster"), certificates) as config:
 
-    def kubectl(*arguments, objects=None):
-        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
-        return output(*command, *arguments, *(["-f-"] if objects else []), input=listed)
+        def kubectl(*arguments, objects=None):
+            command = ["kubectl", f"--kubeconfig={config}", f"--cache-dir={config.parent}", "--warnings-as-errors"]
+            listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+            return output(*command, *arguments, *(["-f-"] if objects else []), input=listed)
 
-    with ExitStack() as started:
-        for program, options in (("etcd", etcd), ("kube-apiserver", server)):
-            started.callback((process := Process([program, *options], folder / f"{program}.log")).kill)
-            process.launch()
-        ready = partial(subprocess.run, [*command, "get", "--raw=/readyz"], capture_output=True)
-        process.wait_until(lambda: ready().returncode == 0, "start of the API server")
         kubectl("apply", objects=[definition(model) for model in CUSTOM.values()])
         kubectl("wait", "--for=condition=Established", "crd", "--all")
         kubectl("apply", "--server-side", objects=[*of_kind(render("dev"), "Namespace").values()])

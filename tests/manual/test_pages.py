@@ -1,29 +1,24 @@
-"""The manual's links lead somewhere, and its examples work."""
+"""The manual's links lead somewhere, its names exist, and no block escapes the tests beside this one."""
 
 import re
-import runpy
-import shlex
-import tomllib
-from pathlib import Path
+from importlib import import_module
 
 import pytest
 from typer.main import get_command
 
-from fieldcast.region import Region
 from fieldcast_services.cli.main import app
+from fieldcast_services.diagnosis.variables import known_variables
+from tests.manual.pages import BLOCKS, FENCED, NOT_RUN, PAGES, ROOT, TAKEN
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def blocks(page, language):
-    return [text for name, text in FENCED.findall(page.read_text("utf-8")) if name == language]
+def prose(page):
+    return FENCED.sub("", page.read_text("utf-8"))
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", FENCED.sub("", page.read_text("utf-8")), re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
@@ -40,30 +35,31 @@ def test_the_readme_names_every_page():
     assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)}" not in readme] == []
 
 
-def test_every_command_is_one_that_the_program_takes():
-    lines = [line for page in PAGES for text in blocks(page, "sh") for line in text.replace("\\\n", "").splitlines()]
-    calls = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("fieldcast ")]
-    assert len(calls) > 20
-    for words in calls:
-        command = get_command(app)
-        while hasattr(command, "commands"):
+def test_every_block_is_run_by_a_test():
+    for file in [*ROOT.glob("tests/manual/test_*.py"), ROOT / "infra/checks/test_manual.py"]:
+        import_module(".".join(file.relative_to(ROOT).with_suffix("").parts))
+    # A `text` block is a drawing.
+    untested = [block for block in BLOCKS if block not in TAKEN and block.language != "text" and block.filled_in()]
+    assert untested == [], "Give each to a test in tests/manual, with @runs."
+
+
+def test_every_line_that_is_excused_is_still_in_the_manual():
+    lines = [line for block in BLOCKS for line in block.text.splitlines()]
+    assert [start for start in NOT_RUN if not any(line.startswith(start) for line in lines)] == []
+
+
+@each_page
+def test_the_commands_and_options_in_the_prose_exist(page):
+    for span in re.findall(r"`fieldcast ([^`]+)`", prose(page)):
+        command, words = get_command(app), span.replace("[", " ").split()
+        while words and hasattr(command, "commands") and words != ["--help"]:
             command = command.commands[words.pop(0)]
-        command.make_context("fieldcast", words)
+        options = {name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)}
+        assert {word for word in words if word.startswith("--")} <= {*options, "--help"}, span
 
 
-def test_every_region_file_and_part_of_one_is_valid(tmp_path):
-    (whole,) = map(tomllib.loads, blocks(ROOT / "docs/region.md", "toml"))
-    parts = [tomllib.loads(text) for page in PAGES for text in blocks(page, "toml")]
-    assert len(parts) > 4
-    for part in parts:
-        Region.model_validate(whole | part, context={"folder": tmp_path})
-
-
-def test_the_python_examples_forecast_brno_and_read_its_map(real_data, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    region = (real_data / "cases/brno/region.toml").read_text()
-    Path("region.toml").write_text(region.replace("../..", str(real_data.resolve())))
-    for name in ("region", "products"):
-        (script := tmp_path / "example.py").write_text(blocks(ROOT / f"docs/{name}.md", "python")[0])
-        names = runpy.run_path(script)
-    assert all(5 < value < 30 for value in names["series"].values())
+@each_page
+def test_the_variables_are_ones_that_are_read(page):
+    named = set(re.findall(r"\bFIELDCAST_(?!TEST_)\w*[A-Z0-9]\b", page.read_text("utf-8")))
+    # CONTRIBUTING.md adds a model of that name.
+    assert named - known_variables() <= {"FIELDCAST_REGIONAL_MIRRORS"}

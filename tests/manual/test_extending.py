@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from datetime import timedelta
-from pathlib import Path
 
 import httpx
 import numpy as np
@@ -15,11 +14,12 @@ import pytest
 import rasterio
 
 from infra.processes import LOOPBACK, Process, free_port, listens
+from tests.manual.pages import ROOT, take_all
 from tests.nwp.made_grib import RUN, index_of, message, restamped
 from tests.standin import StandIn
 from tests.terrain.made_rasters import write_dem
 
-ROOT = Path(__file__).parents[1]
+RECIPES = take_all("diff")
 FIELDCAST = [sys.executable, "-c", "from fieldcast_services.cli.main import main; main()"]
 BOX, LEADS = [16.0, 49.0, 16.3, 49.2], [6, 9, 12, 15]
 RUNS = [RUN.replace(hour=0) - timedelta(hours=12 * back) for back in range(30)]
@@ -81,10 +81,9 @@ def extended(tmp_path_factory):
     """A folder with a forecast, and the variables under which the program is the changed one."""
     folder = tmp_path_factory.mktemp("extended")
     shutil.copytree(ROOT / "shared/fieldcast", folder / "shared/fieldcast")
-    recipes = re.findall(r"^```diff\n(.*?)^```", (ROOT / "CONTRIBUTING.md").read_text("utf-8"), re.M | re.S)
-    assert len(recipes) == 4
-    for recipe in recipes:
-        apply(recipe, folder)
+    assert len(RECIPES) == 4
+    for recipe in RECIPES:
+        apply(recipe.text, folder)
     write_inputs(folder)
     with StandIn(dict(archive())) as host, pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(folder / "shared"), prepend=os.pathsep)
