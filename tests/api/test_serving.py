@@ -22,7 +22,7 @@ from fieldcast.manifests import manifest_key
 from fieldcast.serving.cache import if_warm
 from fieldcast.serving.reader import Reader
 from fieldcast.stations.health import station_health
-from fieldcast.store.opening import open_store
+from fieldcast.store.opening import FORMAT_KEY, open_store
 from fieldcast.terrain.grid import grid_for
 from fieldcast.terrain.settings import GridSettings
 from fieldcast_schemas.alerts import AlertLog
@@ -109,6 +109,18 @@ def test_an_outage_is_bridged_from_the_cache_then_named_and_then_over(serve, sto
     store.root.unlink()
     away.rename(store.root)
     wait_for(lambda: strict.get("/v1/regions/r/point", params=INSIDE).json() == before, "the same values", 10)
+
+
+def test_a_garbled_format_file_is_an_outage_and_does_not_end_the_looks_for_new_forecasts(serve, store):
+    api, file = serve(store), store.root / FORMAT_KEY
+    sound = file.read_bytes()
+
+    file.write_text("{")
+    wait_for(lambda: api.get("/readyz").status_code == 503, "the outage", 10)
+    file.write_bytes(sound)
+    publish(store, hours_ago(1))
+
+    wait_for(lambda: api.get("/v1/regions/r").is_success, "the new forecast", 10)
 
 
 def test_it_reads_from_s3_and_starts_even_where_s3_is_out(serve, bucket, monkeypatch):

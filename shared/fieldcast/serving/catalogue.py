@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import structlog
 from pydantic import ValidationError
 
-from fieldcast.errors import CorruptObjectError, FieldcastError, NotPublishedError, StoreUnavailableError
+from fieldcast.errors import CorruptObjectError, NotPublishedError, StoreUnavailableError
 from fieldcast.manifests import forecast_named, latest_key, manifest_key, published
 from fieldcast.sections import suggestion
 from fieldcast.serving.cache import Cache
@@ -45,7 +45,7 @@ class Catalogue:
 
     def __init__(self, store: Store, cache: Cache, outage_grace: timedelta) -> None:
         self.store, self._cache, self._grace_s = store, cache, outage_grace.total_seconds()
-        self.failure: FieldcastError | None = None
+        self.failure: Exception | None = None
         self._latest: dict[str, Latest] = {}
         self._trusted_until = 0.0
 
@@ -55,7 +55,8 @@ class Catalogue:
             folders = self.store.children("") if is_started(self.store) else []
             # A volume's lost+found is no region, and cannot be read.
             found = {name[:-1]: self._look(name[:-1]) for name in folders if REGION_FOLDER.fullmatch(name)}
-        except FieldcastError as error:
+        except Exception as error:
+            # Whatever escaped would end the looking, and the last forecast would be served for good.
             if not self.failure:
                 structlog.get_logger("fieldcast").error("store unavailable", cause=str(error))
             self.failure = error
