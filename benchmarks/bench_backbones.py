@@ -14,7 +14,7 @@ from fieldcast.features.history import History
 from fieldcast.features.loading import history_from_tables
 from fieldcast.features.places import TERRAIN_SHAPE
 from fieldcast.models.station_table import estimates_table
-from fieldcast.models.training import MOST_WINDOWS, fit_models
+from fieldcast.models.training import MOST_ROWS, fit_models
 from fieldcast.nwp.forecasts import Forecasts
 from fieldcast.region import Region, load_region
 from fieldcast.seconds import HOUR_S, to_seconds
@@ -136,7 +136,7 @@ def mesonet_run():
 
 def mesonet_year():
     seconds, peak_mb = in_fresh_process(year_seconds)
-    detail = f"simulated; 20M rows lined up, and {MOST_WINDOWS:,} of them sampled"
+    detail = f"simulated; 20M rows lined up, and {MOST_ROWS:,} of them sampled"
     yield Row("training lstm on a year of hourly runs at 127 stations", seconds, "s", at_most=900, detail=detail)
     yield Row("its memory", peak_mb, "MB", at_most=6000)
 

@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 from zoneinfo import available_timezones
@@ -77,6 +78,7 @@ def _variable(name: str) -> str:
     return name
 
 
+@cache
 def time_zone(name: str) -> str:
     """Return a zone's IANA name as it is spelt."""
     zones = {zone.lower(): zone for zone in available_timezones()}

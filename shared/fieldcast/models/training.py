@@ -24,10 +24,12 @@ from fieldcast.superres.spreading import STATION_FOLDS, Spreading
 from fieldcast.variables import VARIABLES, Variable
 
 FEWEST_DAYS, FEWEST_ROWS, MANY_STATIONS = 4, 30, 100
-MOST_ROWS = 60_000
+USUAL_ROWS = 60_000
 """Whole moments are sampled down to this. Rows of one day are so alike that more would add time and no skill."""
-MOST_WINDOWS = 400_000
-"""The same for the LSTM, whose table needs rows for every station and lead."""
+FEWEST_MOMENTS = 1000
+"""A large network gets more rows, or it would learn the seasons and the leads from a few moments."""
+MOST_ROWS = 400_000
+"""The LSTM always gets this many, as its table needs rows for every station and lead."""
 TIME_FOLDS = 4
 UPDATED_SHARE, STALE_SHARE, STALEST_INTERVALS = 0.25, 0.04, 3
 UPDATED_SHARE_OF_NIGHTS = 0.5
@@ -48,7 +50,7 @@ def fit_variants(region: Region, history: History, cutoff: datetime, variants: S
         if name not in targets and (early := _fit_early(variants, _seen(region, history, cutoff), name, cutoff)):
             targets[name] = early
     seen = _seen(region, history, cutoff, UPDATED_SHARE_OF_NIGHTS)
-    if "temperature" in scores and (nights := night_examples(region, seen, cutoff, MOST_ROWS)):
+    if "temperature" in scores and (nights := night_examples(region, seen, cutoff, _most_rows(history))):
         panel, truth = nights
         if _enough(np.isfinite(truth), panel.moments.valid_time):
             # Nights are too few for anything but the default.
@@ -80,6 +82,10 @@ def _seen(region: Region, history: History, cutoff: datetime, updated: float = U
     return history.issued(((later - stale) / HOUR_S).astype(np.int64) * HOUR_S)
 
 
+def _most_rows(history: History) -> int:
+    return min(max(USUAL_ROWS, FEWEST_MOMENTS * len(history.sites)), MOST_ROWS)
+
+
 def _enough(rows: Mask, valid_time: Ints) -> bool:
     return bool(rows.sum() >= FEWEST_ROWS and len(np.unique(valid_time // DAY_S)) >= FEWEST_DAYS)
 
@@ -94,7 +100,7 @@ def verified(history: History, target: str, time: datetime) -> Mask:
 def examples(settings: ModelSettings, history: History, target: str, rows: Mask) -> tuple[Panel, Floats]:
     """Return features and the truth of some forecasts. The truth is NaN for the others of their moments."""
     run, lead = np.nonzero(rows.any(axis=2))
-    most = MOST_WINDOWS if settings.reads_windows else MOST_ROWS
+    most = MOST_ROWS if settings.reads_windows else _most_rows(history)
     chosen = np.sort(np.random.default_rng(0).permutation(len(run))[: len(run) * most // int(rows.sum())])
     run, lead = run[chosen], lead[chosen]
     truth = np.where(rows[run, lead], history.observed[target][history.slot[run, lead]], np.nan)

@@ -71,21 +71,21 @@ def find_run(region: Region, store: Store, init_time: datetime) -> tuple[ObjectR
 
 def stored_runs(region: Region, store: Store, start: datetime | None, end: datetime) -> list[StoredRun]:
     """Return the standing record of each run from `start` (None: the beginning) to `end`, inclusive and ascending."""
+    first, last = stem(region, start) if start else "", stem(region, end)
+    keys = store.keys_between(region.name, KIND, start and as_utc(start), as_utc(end))
+    standing = {key[: len(last)]: key for key in keys if key.endswith(".json")}
+    wanted = [key for run, key in standing.items() if first <= run <= last]
     with ThreadPoolExecutor(READERS) as pool:
-        return list(pool.map(lambda key: _read(store, key)[1], _standing_keys(region, store, start, end)))
+        return list(pool.map(lambda key: _read(store, key)[1], wanted))
 
 
 def newest_stored(region: Region, store: Store, end: datetime) -> datetime | None:
     """Return the start of the last stored run up to a time."""
-    keys = _standing_keys(region, store, None, end)
-    return _read(store, keys[-1])[1].init_time if keys else None
-
-
-def _standing_keys(region: Region, store: Store, start: datetime | None, end: datetime) -> list[str]:
-    first, last = stem(region, start) if start else "", stem(region, end)
-    keys = store.keys_between(region.name, KIND, start and as_utc(start), as_utc(end))
-    standing = {key[: len(last)]: key for key in keys if key.endswith(".json")}
-    return [key for run, key in standing.items() if first <= run <= last]
+    if not (key := store.last_key(f"{region.name}/{KIND}", suffix=".json")):
+        return None
+    if (newest := _read(store, key)[1].init_time) <= end:
+        return newest
+    return max((run.init_time for run in stored_runs(region, store, None, end)), default=None)
 
 
 def _record_keys(region: Region, store: Store, init_time: datetime) -> list[str]:
