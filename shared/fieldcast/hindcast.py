@@ -36,7 +36,7 @@ def replay(
         raise InputError(f"'{region.name}' has no run at its stations from {iso(start)} on{last}.")
     issued, tables = history.issued(int(later.total_seconds())), []
     records = {name: TrackRecord(issued.runs(start.timestamp(), np.inf), name) for name in region.targets}
-    for models, first, last_run in progress(reigns(region, history, start), "Replaying runs"):
+    for models, first, last_run in progress(reigns(region, history, start, nights), "Replaying runs"):
         own = forecast_runs(region, issued, first, last_run, [models], records, nights=nights)[0]
         tables += [table for table in own if "night_start" in table or not nights]
     if not tables:
@@ -79,10 +79,10 @@ def forecast_runs(
     return tables
 
 
-def reigns(region: Region, history: History, start: datetime) -> Iterator[tuple[Models, int, int]]:
+def reigns(region: Region, history: History, start: datetime, nights: bool) -> Iterator[tuple[Models, int, int]]:
     """Yield each model in turn, with the first and last run that it serves."""
     runs = history.init_time[history.init_time >= start.timestamp()]
-    models, trained = fit_models(region, history, start), start
+    models, trained = fit_models(region, history, start, nights=nights), start
     while True:
         served, runs = np.split(runs, [runs.searchsorted(retraining_time(trained, models.scores.values()).timestamp())])
         if len(served):
@@ -90,7 +90,7 @@ def reigns(region: Region, history: History, start: datetime) -> Iterator[tuple[
         if not len(runs):
             return
         trained = _time(runs[0])
-        if (new := challenge(region, history, models, trained)).won:
+        if (new := challenge(region, history, models, trained, nights=nights)).won:
             models = new.models
 
 

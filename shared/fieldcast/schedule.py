@@ -36,7 +36,7 @@ def due(
     `issue_from` names the oldest run instead. In the evening and the night, the newest run is due again each hour.
     """
     reach = catch_up + NEWEST_RUN_WITHIN + (region.forecast.latency or timedelta(0))
-    runs = available_runs(region, now, issue_from or now - reach)
+    runs = available_runs(region, now, issue_from or now - reach, store)
     if not runs:
         return []
     oldest = issue_from or max(runs[-1] - catch_up, min(_start(region, store, runs[-1]), runs[-1]))

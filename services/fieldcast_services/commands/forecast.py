@@ -36,7 +36,7 @@ def forecast(
     """
     region = region_of(region, backbone=backbone, superres=superres, predict=predict)
     context = Context(open_store(store), {region.name: region})
-    init_time = as_utc(run) if run else newest_run(region, context.now())
+    init_time = as_utc(run) if run else newest_run(region, context.now(), context.store)
     usual = region.forecast.issue_time(init_time)
     issue_time = as_utc(issue).replace(microsecond=0) if issue else usual
     if issue and not usual <= issue_time <= context.now():

@@ -1,7 +1,9 @@
 """The default backbone: a weighted mean of the weather model, its running bias, two regressions, and trees."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -70,7 +72,8 @@ class Blend:
     def predict(self, inputs: Inputs) -> Floats:
         regressed, levels = self.linear.ridge.predict(inputs.features), self.linear.levels
         levelled = levels.predict(inputs.features, inputs.network) if levels and inputs.network else regressed
-        grown = np.mean([predict_trees(each, inputs.features) for each in self.trees], axis=0)
+        with ThreadPoolExecutor(len(self.trees)) as pool:
+            grown = np.mean(list(pool.map(predict_trees, self.trees, repeat(inputs.features))), axis=0)
         return _members(inputs, regressed, levelled, grown) @ np.array(self.linear.weights, np.float32)
 
     def to_files(self) -> dict[str, bytes]:

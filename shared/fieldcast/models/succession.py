@@ -29,10 +29,12 @@ class Challenge:
         return bool(self.models.targets) and (self.loss_ratio is None or self.loss_ratio <= 1)
 
 
-def challenge(region: Region, history: History, current: Models | None, time: datetime) -> Challenge:
+def challenge(
+    region: Region, history: History, current: Models | None, time: datetime, *, nights: bool = True
+) -> Challenge:
     """Train on what was known at a time, and compare with the current model on data that neither has seen."""
     if current is None or not current.scores:
-        return Challenge(fit_models(region, history, time), None)
+        return Challenge(fit_models(region, history, time, nights=nights), None)
     # They are the region's own settings, or those that `train --tune` found for it.
     region = region.model_copy(update={"model": current.settings})
     cutoff = (time - min(TRIAL_SHARE * (time - current.cutoff), LONGEST_TRIAL)).replace(microsecond=0)
@@ -43,8 +45,8 @@ def challenge(region: Region, history: History, current: Models | None, time: da
         if (rows := verified(recent, name, time) & ~verified(recent, name, cutoff)).any()
     }
     if not trials:
-        return Challenge(fit_models(region, history, time), None)
-    new, ratios = fit_models(region, history, cutoff), []
+        return Challenge(fit_models(region, history, time, nights=nights), None)
+    new, ratios = fit_models(region, history, cutoff, nights=nights), []
     for name, (panel, truth) in trials.items():
         rows = np.isfinite(truth)
         errors = [(each.of(name).at_stations.estimate(panel, rows).value - truth)[rows] for each in (new, current)]

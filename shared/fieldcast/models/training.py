@@ -35,13 +35,15 @@ UPDATED_SHARE, STALE_SHARE, STALEST_INTERVALS = 0.25, 0.04, 3
 UPDATED_SHARE_OF_NIGHTS = 0.5
 
 
-def fit_models(region: Region, history: History, cutoff: datetime) -> Models:
+def fit_models(region: Region, history: History, cutoff: datetime, *, nights: bool = True) -> Models:
     """Fit each target that has enough history, from only what was known at the cutoff."""
-    return fit_variants(region, history, cutoff, [region.model])[0]
+    return fit_variants(region, history, cutoff, [region.model], nights=nights)[0]
 
 
 @single_threaded()
-def fit_variants(region: Region, history: History, cutoff: datetime, variants: Sequence[ModelSettings]) -> list[Models]:
+def fit_variants(
+    region: Region, history: History, cutoff: datetime, variants: Sequence[ModelSettings], *, nights: bool = True
+) -> list[Models]:
     """The same for settings that differ only in `superres`, and so share their station models."""
     targets, scores = {}, {}
     for variable, panel, truth in training_sets(region.model_copy(update={"model": variants[0]}), history, cutoff):
@@ -49,13 +51,8 @@ def fit_variants(region: Region, history: History, cutoff: datetime, variants: S
     for name in region.targets:
         if name not in targets and (early := _fit_early(variants, _seen(region, history, cutoff), name, cutoff)):
             targets[name] = early
-    seen = _seen(region, history, cutoff, UPDATED_SHARE_OF_NIGHTS)
-    if "temperature" in scores and (nights := night_examples(region, seen, cutoff, _most_rows(history))):
-        panel, truth = nights
-        if _enough(np.isfinite(truth), panel.moments.valid_time):
-            # Nights are too few for anything but the default.
-            defaults = [ModelSettings(superres=each.superres) for each in variants]
-            targets[NIGHT.name] = _fit(NIGHT, defaults, panel, truth)[0]
+    if nights and "temperature" in scores and (by_night := _fit_nights(region, variants, history, cutoff)):
+        targets[NIGHT.name] = by_night
     return [
         Models(settings, cutoff, {name: models[place] for name, models in targets.items()}, scores)
         for place, settings in enumerate(variants)
@@ -128,6 +125,16 @@ def _fit(
         held_out_mae=float(np.nanmean(np.abs(held_out - truth))),
     )
     return [TargetModel(predictor, elsewhere(settings)) for settings in variants], scores
+
+
+def _fit_nights(
+    region: Region, variants: Sequence[ModelSettings], history: History, cutoff: datetime
+) -> list[TargetModel]:
+    found = night_examples(region, _seen(region, history, cutoff, UPDATED_SHARE_OF_NIGHTS), cutoff, _most_rows(history))
+    if not found or not _enough(np.isfinite(found[1]), found[0].moments.valid_time):
+        return []
+    # Nights are too few for anything but the default.
+    return _fit(NIGHT, [ModelSettings(superres=each.superres) for each in variants], *found)[0]
 
 
 def _fit_early(variants: Sequence[ModelSettings], history: History, target: str, cutoff: datetime) -> list[TargetModel]:

@@ -47,27 +47,22 @@ class GribFolder(GriddedSource, LocalSource):
     def held(self) -> list[datetime]:
         return list(self._files)
 
-    def is_current(self, run: StoredRun) -> bool:
-        return run.init_time in self._files and run.fingerprint == self._state(run.init_time)
+    def state(self, init_time: datetime) -> str | None:
+        files = [(file.path.name, file.size, file.modified_ns) for file in self._files.get(init_time, [])]
+        return self._fingerprint(self.settings.leads, files) if files else None
 
     def read(self, store: Store, init_time: datetime) -> StoredRun:
+        if not (state := self.state(init_time)):
+            raise self._no_such_run(init_time)
         crop = assemble(self.request, init_time, *self._decode(init_time))
-        return self._store_crop(
-            store, crop, expected=self._expected(init_time, crop.leads), state=self._state(init_time)
-        )
+        return self._store_crop(store, crop, expected=self._expected(init_time, crop.leads), state=state)
 
     def _decode(self, init_time: datetime) -> tuple[list[int], list[Piece]]:
         """Return a run's leads, and the region's part of each message that they need."""
-        if init_time not in self._files:
-            raise self._no_such_run(init_time)
         contents = {file.path: known_fields(file, init_time) for file in self._files[init_time]}
         chosen = shortest_windows((label, path) for path, fields in contents.items() for label, _ in fields)
         leads = self._leads(init_time, chosen)
         return leads, self._cut(contents, self._needed({key: label for key, (label, _) in chosen.items()}, leads))
-
-    def _state(self, init_time: datetime) -> str:
-        files = [(file.path.name, file.size, file.modified_ns) for file in self._files[init_time]]
-        return self._fingerprint(self.settings.leads, files)
 
     def _leads(self, init_time: datetime, chosen: dict[tuple[str, int], tuple[Label, Path]]) -> list[int]:
         paths = {lead: path for (name, lead), (_, path) in chosen.items() if name != OROGRAPHY}

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from fieldcast.nwp.local import GribFolder
 from fieldcast.nwp.source import LocalSource, Source
-from fieldcast.nwp.stored import StoredRun, find_run, save, stored_runs
+from fieldcast.nwp.stored import StoredRun, find_run, outdated, save, stored_runs
 from fieldcast.nwp.table_source import TableSource
 from fieldcast.progress import progress
 from fieldcast.region import Region
@@ -15,10 +15,10 @@ from fieldcast_schemas.base import ObjectRef
 __all__ = ["StoredRun", "available_runs", "ingest", "newest_run", "source_of", "stored_runs", "sync_local"]
 
 
-def source_of(region: Region) -> Source:
-    """Return where a region's runs come from."""
+def source_of(region: Region, store: Store | None = None) -> Source:
+    """Return where a region's runs come from. Without a store to remember them, a table's files are all read."""
     if region.forecast.source == "table":
-        return TableSource(region)
+        return TableSource(region, store)
     if region.forecast.path:
         return GribFolder(region, region.forecast.path)
     from fieldcast.nwp.archive import Archive
@@ -28,7 +28,7 @@ def source_of(region: Region) -> Source:
 
 def ingest(region: Region, store: Store, init_time: datetime) -> ObjectRef:
     """Store a run unless the store has it as it now is, and return the pointer to its `StoredRun`."""
-    source, init_time = source_of(region), as_utc(init_time)
+    source, init_time = source_of(region, store), as_utc(init_time)
     found = find_run(region, store, init_time)
     if found and source.is_current(found[1]):
         return found[0]
@@ -36,23 +36,23 @@ def ingest(region: Region, store: Store, init_time: datetime) -> ObjectRef:
     return found[0] if found and found[1] == run else save(region, store, run)
 
 
-def available_runs(region: Region, now: datetime, since: datetime | None = None) -> list[datetime]:
+def available_runs(
+    region: Region, now: datetime, since: datetime | None = None, store: Store | None = None
+) -> list[datetime]:
     """Return the runs whose issue time has come, ascending: all that local files hold, or an archive's since a time."""
-    return [time for time in source_of(region).init_times(since, now) if region.forecast.issue_time(time) <= now]
+    return [time for time in source_of(region, store).init_times(since, now) if region.forecast.issue_time(time) <= now]
 
 
-def newest_run(region: Region, now: datetime) -> datetime:
+def newest_run(region: Region, now: datetime, store: Store | None = None) -> datetime:
     """Return the newest run that is whole and whose issue time has come."""
-    return source_of(region).newest(now)
+    return source_of(region, store).newest(now)
 
 
 def sync_local(region: Region, store: Store) -> None:
     """Store each run of the region's own files that is new or has changed. An archive is left to `backfill`."""
-    source = source_of(region)
+    source = source_of(region, store)
     if not isinstance(source, LocalSource):
         return
-    held = source.held()
-    current = {run.init_time for run in stored_runs(region, store, held[0], held[-1]) if source.is_current(run)}
-    if lacking := [time for time in held if time not in current]:
+    if lacking := outdated(region, store, {time: source.state(time) for time in source.held()}):
         for init_time in progress(lacking, "Reading runs"):
             save(region, store, source.read(store, init_time))

@@ -74,6 +74,13 @@ class LocalSource(Source):
     def held(self) -> list[datetime]:
         """Return every run of the files, ascending."""
 
+    @abstractmethod
+    def state(self, init_time: datetime) -> str | None:
+        """Return the fingerprint that a run would be stored with now; None if the files do not hold it."""
+
+    def is_current(self, run: StoredRun) -> bool:
+        return run.fingerprint == self.state(run.init_time)
+
     def init_times(self, since: datetime | None, until: datetime) -> list[datetime]:
         return [time for time in self.held() if time <= until]
 

@@ -1,5 +1,6 @@
 """Runs in the store. A run can be stored several times, from mended files or other settings: the last one wins."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from hashlib import sha256
@@ -60,7 +61,9 @@ def stem(region: Region, init_time: datetime, kind: str = KIND) -> str:
 def save(region: Region, store: Store, run: StoredRun) -> ObjectRef:
     """Write a run's record, after its data, so that it wins over the earlier ones."""
     revision = len(_record_keys(region, store, run.init_time))
-    return store.put(f"{stem(region, run.init_time)}-{revision:04d}", ".json", run.model_dump_json().encode())
+    return store.put(
+        f"{stem(region, run.init_time)}-{revision:04d}-{run.fingerprint}", ".json", run.model_dump_json().encode()
+    )
 
 
 def find_run(region: Region, store: Store, init_time: datetime) -> tuple[ObjectRef, StoredRun] | None:
@@ -71,12 +74,14 @@ def find_run(region: Region, store: Store, init_time: datetime) -> tuple[ObjectR
 
 def stored_runs(region: Region, store: Store, start: datetime | None, end: datetime) -> list[StoredRun]:
     """Return the standing record of each run from `start` (None: the beginning) to `end`, inclusive and ascending."""
-    first, last = stem(region, start) if start else "", stem(region, end)
-    keys = store.keys_between(region.name, KIND, start and as_utc(start), as_utc(end))
-    standing = {key[: len(last)]: key for key in keys if key.endswith(".json")}
-    wanted = [key for run, key in standing.items() if first <= run <= last]
     with ThreadPoolExecutor(READERS) as pool:
-        return list(pool.map(lambda key: _read(store, key)[1], wanted))
+        return list(pool.map(lambda key: _read(store, key)[1], _standing(region, store, start, end).values()))
+
+
+def outdated(region: Region, store: Store, states: Mapping[datetime, str | None]) -> list[datetime]:
+    """Return the runs that are not stored with these fingerprints. The keys tell, so no record is read."""
+    standing = _standing(region, store, min(states), max(states))
+    return [time for time, state in states.items() if f"-{state}-" not in standing.get(stem(region, time), "")]
 
 
 def newest_stored(region: Region, store: Store, end: datetime) -> datetime | None:
@@ -86,6 +91,13 @@ def newest_stored(region: Region, store: Store, end: datetime) -> datetime | Non
     if (newest := _read(store, key)[1].init_time) <= end:
         return newest
     return max((run.init_time for run in stored_runs(region, store, None, end)), default=None)
+
+
+def _standing(region: Region, store: Store, start: datetime | None, end: datetime) -> dict[str, str]:
+    """Return the key of each run's standing record, by its stem."""
+    first, last = stem(region, start) if start else "", stem(region, end)
+    keys = store.keys_between(region.name, KIND, start and as_utc(start), as_utc(end))
+    return {key[: len(last)]: key for key in keys if key.endswith(".json") and first <= key[: len(last)] <= last}
 
 
 def _record_keys(region: Region, store: Store, init_time: datetime) -> list[str]:

@@ -1,6 +1,7 @@
 """Any weather model's forecasts at the stations, as a table."""
 
 from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -31,19 +32,33 @@ ALIASES = {
 
 def read_forecast_table(region: Region) -> pd.DataFrame:
     """Return station, init_time, valid_time and a float32 column for each target and predictor, sorted."""
-    settings, listed = region.forecast, read_station_list(region).index
-    if settings.path is None:
-        raise InputError("[forecast] has no `path`; give that of the table.")
-    names = [*KEYS, *(alias for aliases in ALIASES.values() for alias in aliases), *VARIABLES]
-    tables = (table for path in matching(settings.path) for table in read_tables(read_file(path), settings, names))
-    rows = pd.concat([_rows(table, region.targets, listed) for table in tables], ignore_index=True)
+    listed = read_station_list(region).index
+    rows = pd.concat([read_forecast_file(region, path, listed) for path in forecast_paths(region)], ignore_index=True)
     if rows.empty:
-        raise InputError(f"{settings.path} has a header and no forecasts; export it again.")
+        raise InputError(f"{region.forecast.path} has a header and no forecasts; export it again.")
     if (rows := rows[rows["station"] >= 0]).empty:
         raise InputError(
-            f"{settings.path} has no forecast for a listed station, such as {listed[0]!r}; make the ids agree."
+            f"{region.forecast.path} has no forecast for a listed station, such as {listed[0]!r}; make the ids agree."
         )
-    rows = _without_repeats(rows.sort_values(KEYS, kind="stable"))
+    return as_forecasts(without_repeats(rows), listed)
+
+
+def forecast_paths(region: Region) -> list[Path]:
+    """Return the table's files."""
+    if region.forecast.path is None:
+        raise InputError("[forecast] has no `path`; give that of the table.")
+    return matching(region.forecast.path)
+
+
+def read_forecast_file(region: Region, path: Path, listed: pd.Index) -> pd.DataFrame:
+    """Return one file's rows with their `_file` and `_line`. A station is its place in the list, or -1."""
+    names = [*KEYS, *(alias for aliases in ALIASES.values() for alias in aliases), *VARIABLES]
+    tables = read_tables(read_file(path), region.forecast, names)
+    return pd.concat([_rows(table, region.targets, listed) for table in tables], ignore_index=True)
+
+
+def as_forecasts(rows: pd.DataFrame, listed: pd.Index) -> pd.DataFrame:
+    """Return files' rows with their stations by name, and without where they stood."""
     return rows.assign(station=listed[rows["station"]]).drop(columns=["_file", "_line"]).reset_index(drop=True)
 
 
@@ -61,7 +76,8 @@ def _rows(table: Table, targets: list[str], listed: pd.Index) -> pd.DataFrame:
             valid, wrong, f"is not within {MAX_LEAD.days} days after its init_time. Are the two columns swapped?"
         )
     columns = {"station": places, "init_time": _in_utc(init_times), "valid_time": _in_utc(valid_times)}
-    return pd.DataFrame(columns | _values(table, targets, keys) | {"_file": table.name, "_line": table.lines})
+    file = pd.Categorical.from_codes(np.zeros(len(table), np.int8), [table.name])
+    return pd.DataFrame(columns | _values(table, targets, keys) | {"_file": file, "_line": table.lines})
 
 
 def _required(table: Table, role: str, column: Column | None) -> Column:
@@ -97,7 +113,9 @@ def _values(table: Table, targets: list[str], keys: list[Column]) -> dict[str, F
     return {name: values[name] for name in (*targets, *sorted(set(values) - set(targets)))}
 
 
-def _without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
+def without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return files' rows sorted, each once."""
+    rows = rows.sort_values(KEYS, kind="stable")
     repeated = rows[rows.duplicated(KEYS, keep=False)]
     differing = repeated.drop_duplicates([name for name in rows if not name.startswith("_")])
     if len(clashes := differing[differing.duplicated(KEYS, keep=False)]):
