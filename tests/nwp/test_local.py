@@ -169,7 +169,7 @@ def test_packing_that_would_crash_eccodes_is_a_clear_error(packed_like_gfs, tmp_
 
 @pytest.mark.parametrize(("at", "value"), [(127, 5), (127, 128), (128, 1)])
 def test_a_lead_of_years_is_a_damaged_message(packed_like_gfs, tmp_path, store, at, value):
-    with pytest.raises(InputError, match="is damaged"):
+    with pytest.raises(InputError, match="a lead of over 366 days"):
         _read_with_one_byte_changed(packed_like_gfs, at, value, tmp_path, store)
 
 
