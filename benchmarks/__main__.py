@@ -15,7 +15,9 @@ if __name__ == "__main__":
         for row in importlib.import_module(f"benchmarks.bench_{name}").measure():
             bounds = [f"{sign} {at:g}" for sign, at in (("≥", row.at_least), ("≤", row.at_most)) if at is not None]
             verdict = "ok" if row.holds else "MISS"
-            table.add_row(verdict, row.name, f"{row.value:.4g} {row.unit}", ", ".join(bounds), row.detail)
+            cells = verdict, row.name, f"{row.value:.4g} {row.unit}", ", ".join(bounds), row.detail
+            print("", *cells, sep="  ", file=sys.stderr, flush=True)
+            table.add_row(*cells)
             missed |= not row.holds
     Console(width=180, markup=False).print(table)
     sys.exit(missed)

@@ -1,4 +1,4 @@
-"""Simulated regions at full size: three years of history, and a map of New York State's size."""
+"""Commands and live runs on simulated regions: small, usual, ten times that in turn, and New York State's size."""
 
 import tempfile
 import time
@@ -9,61 +9,48 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import pandas as pd
 
-from benchmarks.harness import Row, in_fresh_process, median_seconds
+from benchmarks.harness import Row, command, in_fresh_process, median_seconds
+from benchmarks.histories import Size, write_history
 from fieldcast.hindcast import replay
 from fieldcast.manifests import latest_manifest
 from fieldcast.models.training import fit_models
-from fieldcast.nwp.stored import StoredRun, save, stem
 from fieldcast.region import load_region
-from fieldcast.simulation import sensors, weather
-from fieldcast.simulation.landscape import Landscape
 from fieldcast.simulation.region import LAST_RUN, write_simulated_region
 from fieldcast.store.folder import FolderStore
 from fieldcast.store.opening import open_store
-from fieldcast.store.parquet import to_parquet
+from fieldcast.times import iso
 from fieldcast_schemas.messages import RunDue
 from fieldcast_services import train
 from fieldcast_services.commands.hindcast import whole_history
-from fieldcast_services.commands.inputs import store_inputs
 from fieldcast_services.context import Context
 from fieldcast_services.runtime.local import run_pipeline
 
-STATIONS, LEADS, RUNS_PER_DAY, GRIB_DAYS = 36, 48, 4, 2
-
-
-def usual_region(folder, days):
-    """Store a history. Only its newest runs are GRIB files: the rest are values at stations, as training reads them."""
-    path = write_simulated_region(
-        folder, days=GRIB_DAYS, runs_per_day=RUNS_PER_DAY, leads=LEADS, cells=200, stations=STATIONS
-    )
-    placing, random = np.random.default_rng(0).spawn(2)
-    places = Landscape.load().place_stations(STATIONS, placing)
-    runs = pd.date_range(end=LAST_RUN - timedelta(days=GRIB_DAYS), periods=days * RUNS_PER_DAY, freq="6h")
-    hours = pd.date_range(runs[0], runs[-1] + timedelta(hours=LEADS), freq="h")
-    state = weather.regional_weather(hours, hours[-1], random)
-    past = state[: runs[-1]]
-    readings = sensors.readings(weather.at_stations(past, places, random), past.index, places.index)
-    readings.to_parquet(folder / "earlier.parquet")
-    path.write_text(path.read_text() + '\n[[observations]]\nsource = "table"\npath = "earlier.parquet"\n')
-    region, store = load_region(path), open_store(folder / "store")
-    for run in runs.to_pydatetime():
-        ahead = state[run:].iloc[1 : LEADS + 1]
-        made = weather.model_run(ahead, places["lat"].to_numpy(), places["lon"].to_numpy(), random)
-        keys = {"station": np.tile(places.index, LEADS), "init_time": run, "valid_time": ahead.index.repeat(STATIONS)}
-        values = {name: np.broadcast_to(each, (LEADS, STATIONS)).ravel().astype("f4") for name, each in made.items()}
-        data = store.put(stem(region, run), ".parquet", to_parquet(pd.DataFrame(keys | values)))
-        save(region, store, StoredRun(init_time=run, gridded=False, data=data, valid_times=list(ahead.index)))
-    store_inputs(region, store, LAST_RUN + timedelta(days=1))
-
-
-def training_seconds(folder):
-    return median_seconds(lambda: train(folder / "region.toml", store=folder / "store"), 1)
+USUAL = Size()
+# With how many times the usual cost each may take. Only `check` reads more than three years.
+OTHERS = {
+    "a small region": (Size(stations=9, cells=20, leads=18, days=100), 1),
+    "360 stations": (Size(stations=360), 10),
+    "400,000 cells": (Size(cells=632), 10),
+    "30 years": (Size(days=30 * 365), 2),
+}
+STORE = "region.toml", "--store", "store"
+COMMANDS = {
+    "train": ("train", *STORE),
+    "forecast": ("forecast", *STORE, "--output", "out"),
+    "hindcast": ("hindcast", *STORE, "--from", iso(LAST_RUN - timedelta(days=20)), "--output", "past.parquet"),
+    "evaluate": ("evaluate", *STORE, "--from", iso(LAST_RUN - timedelta(days=60)), "--backbone=blend", "--folds=1"),
+    "check": ("check", "region.toml"),
+    "models list": ("models", "list", *STORE),
+    "status": ("status", *STORE),
+}
+LIVE = "a live run"
+NOISE = 0.5
+"""Each command is timed once, so it may take this much of the usual cost more."""
 
 
 def live_run(folder, repeats=5):
-    """Return the seconds of a warm process's run, and how many calls it makes to the store."""
+    """Return the seconds of a warm process's run, and its calls to the store."""
     region, minutes, calls = load_region(folder / "region.toml"), count(1), Counter()
     context = Context(open_store(folder / "store"), {region.name: region})
 
@@ -99,19 +86,46 @@ def large_region(folder):
     train(path, store=folder / "store")
 
 
+def costs(folder, size):
+    """Return the seconds and MB of each command and of a live run, and that run's calls to the store."""
+    in_fresh_process(write_history, folder, size)
+    found = {name: command(folder, *words) for name, words in COMMANDS.items()}
+    (seconds, calls), peak_mb = in_fresh_process(live_run, folder)
+    return found | {LIVE: (seconds, peak_mb)}, calls
+
+
+def usual_rows(folder):
+    found, calls = costs(folder, USUAL)
+    for name, (seconds, peak_mb) in found.items():
+        bound = {"train": 180, LIVE: 3}.get(name)
+        yield Row(f"{name}: the usual size", seconds, "s", at_most=bound, detail=f"{peak_mb:.0f} MB")
+    yield Row("memory of train", found["train"][1], "MB", at_most=4000)
+    yield Row("a year's hindcast, besides its fits", in_fresh_process(hindcast_seconds, folder)[0], "s", at_most=120)
+    return found, calls
+
+
+def other_rows(folder, label, usual, usual_calls):
+    size, factor = OTHERS[label]
+    found, calls = costs(folder, size)
+    times = dict.fromkeys(found, factor) | ({"check": 10} if size.days > USUAL.days else {})
+    for name, (seconds, peak_mb) in found.items():
+        bound = (times[name] + NOISE) * usual[name][0]
+        yield Row(f"{name}: {label}", seconds, "s", at_most=round(bound, 1), detail=f"{peak_mb:.0f} MB")
+    share, name = max((found[name][1] / usual[name][1] / (times[name] + NOISE), name) for name in found)
+    yield Row(f"memory, of what is allowed: {label}", 100 * share, "%", at_most=100, detail=name)
+    yield Row(f"a live run's calls to the store: {label}", calls, "", at_most=1.1 * usual_calls)
+
+
+def large_rows(folder):
+    in_fresh_process(large_region, folder)
+    (seconds, _), peak_mb = in_fresh_process(live_run, folder, 1)
+    yield Row("a run of 1.3M cells, 127 stations, 3 variables and 18 leads", seconds, "s", at_most=30)
+    yield Row("its memory", peak_mb, "MB", at_most=1500)
+
+
 def measure():
     with tempfile.TemporaryDirectory() as name:
-        short, long, large = (Path(name, each) for each in ("short", "long", "large"))
-        for folder, days in ((short, 100), (long, 3 * 365)):
-            in_fresh_process(usual_region, folder, days)
-            seconds, peak_mb = in_fresh_process(training_seconds, folder)
-        yield Row("training on three years", seconds, "s", at_most=180, detail="from the store")
-        yield Row("its memory", peak_mb, "MB", at_most=4000)
-        (before, few), (seconds, calls) = (in_fresh_process(live_run, each)[0] for each in (short, long))
-        yield Row("a live run with three years stored", seconds, "s", at_most=3, detail=f"{before:.2f} s with 100 days")
-        yield Row("its calls to the store", calls, "", at_most=1.1 * few, detail=f"{few:.0f} with 100 days")
-        yield Row("a year's hindcast, besides its fits", in_fresh_process(hindcast_seconds, long)[0], "s", at_most=120)
-        in_fresh_process(large_region, large)
-        (seconds, _), peak_mb = in_fresh_process(live_run, large, 1)
-        yield Row("a run of 1.3M cells, 127 stations, 3 variables and 18 leads", seconds, "s", at_most=30)
-        yield Row("its memory", peak_mb, "MB", at_most=1500)
+        usual, calls = yield from usual_rows(Path(name, "usual"))
+        for label in OTHERS:
+            yield from other_rows(Path(name, label), label, usual, calls)
+        yield from large_rows(Path(name, "large"))

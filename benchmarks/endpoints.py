@@ -9,6 +9,7 @@ import httpx
 import numpy as np
 
 from benchmarks.harness import Row, median_seconds
+from benchmarks.histories import Size
 from fieldcast.manifests import manifest_key, stem
 from fieldcast.simulation.landscape import BOX
 from fieldcast.simulation.region import LAST_RUN, write_simulated_region
@@ -19,13 +20,6 @@ from fieldcast_services.api.settings import ApiSettings
 
 CYCLE, MADE_RUNS, RUNS_WITH_OWN_MAP = timedelta(hours=6), 2, 32
 LAT, LON = 36.6, -84.2
-
-
-class Size(NamedTuple):
-    stations: int = 36
-    cells: int = 200
-    leads: int = 48
-    days: int = 3 * 365
 
 
 class Timing(NamedTuple):

@@ -1,11 +1,13 @@
 """What the benchmarks share: a row of the table, and how time and memory are taken."""
 
+import io
 import multiprocessing
 import os
 import re
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +50,20 @@ def _with_peak(function, arguments):
     result = function(*arguments)
     # getrusage would report the parent's peak, which a child inherits across exec.
     return result, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+
+
+def command(folder, *words):
+    """Return the wall seconds and the peak resident MB of `fieldcast`, started in a folder."""
+    start = time.perf_counter()
+    _, peak_mb = in_fresh_process(_run_command, folder, words)
+    return time.perf_counter() - start, peak_mb
+
+
+def _run_command(folder, words):
+    from fieldcast_services.cli.main import app
+
+    with chdir(folder), redirect_stdout(io.StringIO()):
+        assert not app(list(words), standalone_mode=False)
 
 
 def real_data():
