@@ -1,8 +1,8 @@
 """Polling a region's sources into the store, and reading back what was stored."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import datetime
 from pkgutil import resolve_name
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from fieldcast.errors import FieldcastError, InputError, SourceUnavailableError
 from fieldcast.region import Region
 from fieldcast.stations import ledger
-from fieldcast.stations.long_table import combine, microseconds
+from fieldcast.stations.long_table import combine
 from fieldcast.stations.merging import changes, standing
 from fieldcast.stations.readings import require_listed_station
 from fieldcast.stations.settings import BucketSource, FileSource, IemSource, KafkaSource, SensLogSource
@@ -116,7 +116,7 @@ def _store(region: Region, store: Store, deliveries: list[Delivery], now: dateti
     deliveries.clear()
     if delivered.empty:
         return 0
-    days = set(_days(delivered))
+    days = ledger.days_of(delivered)
     for rewrite in set(rewrites.values()):
         days.update(pd.date_range(rewrite.first.date(), rewrite.last.date()).date)
     stored = ledger.read_days(store, region.name, min(days), max(days), days.__contains__)
@@ -128,10 +128,6 @@ def _store(region: Region, store: Store, deliveries: list[Delivery], now: dateti
 def _with_origin(delivery: Delivery) -> pd.DataFrame:
     codes = np.zeros(len(delivery.readings), np.int8)
     return delivery.readings.assign(origin=pd.Categorical.from_codes(codes, pd.Index([delivery.origin], dtype="str")))
-
-
-def _days(readings: pd.DataFrame) -> Iterable[date]:
-    return list(pd.unique(microseconds(readings) // ledger.DAY_US).astype("M8[D]").tolist())
 
 
 @ledger.listing_again

@@ -31,7 +31,9 @@ def positions(ids: Iterable[str], listed: pd.Index) -> Ints:
     Letter case and the zeros that a spreadsheet strips from `007` do not matter, where only one station fits.
     """
     ids = list(ids)
-    exact = listed.get_indexer(ids)
+    exact: Ints = listed.get_indexer(ids)
+    if (exact >= 0).all():
+        return exact
     loose = pd.Series(np.arange(len(listed)), [_loosely(name) for name in listed])
     loose = loose[~loose.index.duplicated(keep=False)]
     alike: Ints = loose.reindex([_loosely(name) for name in ids], fill_value=-1).to_numpy(int)

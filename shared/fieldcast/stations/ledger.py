@@ -52,17 +52,30 @@ def read_days(
 
 def append(store: Store, region: str, rows: pd.DataFrame, received: datetime) -> None:
     """Add rows. Of those for one reading, the later wins."""
-    days = microseconds(rows) // DAY_US
-    order = np.argsort(days, kind="stable")
-    starts = np.flatnonzero(np.diff(days[order])) + 1
-    table = pa.Table.from_pandas(rows, preserve_index=False)
+    starts, days = _runs(rows)
+    lengths, table = np.diff(starts, append=len(rows)), pa.Table.from_pandas(rows, preserve_index=False)
 
-    def add(own: Ints) -> None:
-        day = datetime.fromtimestamp(days[own[0]] * 86_400, UTC)
-        _append_to_day(store, day_prefix(region, KIND, day), table.take(own), received)
+    def add(day: int, runs: Ints) -> None:
+        before = np.cumsum(lengths[runs]) - lengths[runs]
+        own = np.repeat(starts[runs] - before, lengths[runs]) + np.arange(lengths[runs].sum())
+        folder = day_prefix(region, KIND, datetime.fromtimestamp(int(day) * 86_400, UTC))
+        _append_to_day(store, folder, table.take(own), received)
 
+    by_day = pd.Series(days).groupby(days).indices
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(add, np.split(order, starts) if len(rows) else []))
+        list(pool.map(add, by_day, by_day.values()))
+
+
+def days_of(rows: pd.DataFrame) -> set[date]:
+    """Return the days that rows are stored under."""
+    return set(np.unique(_runs(rows)[1]).astype("M8[D]").tolist())
+
+
+def _runs(rows: pd.DataFrame) -> tuple[Ints, Ints]:
+    """Return where each run of rows of one day starts, and its day. Sorted readings have far fewer runs than rows."""
+    days = np.floor_divide(microseconds(rows), DAY_US, out=np.empty(len(rows), np.int32), casting="unsafe")
+    starts = np.flatnonzero(np.append(np.ones(len(days[:1]), bool), days[1:] != days[:-1]))
+    return starts, days[starts]
 
 
 @listing_again

@@ -12,6 +12,7 @@ from fieldcast.stations.timeline import place
 
 MISREAD_SHARE = 0.5
 """Where a file now contradicts more than this of what it said, all that it said was wrong."""
+_BLOCK_ROWS = 2**18
 
 
 def standing(rows: pd.DataFrame) -> pd.DataFrame:
@@ -33,7 +34,7 @@ def changes(stored: pd.DataFrame, delivered: pd.DataFrame, rewrites: Mapping[str
     if stored.empty:
         keys = _keys(delivered, READING[:2])
         keys.sort(kind="stable")
-        return delivered, int(np.count_nonzero(np.diff(keys))) + bool(len(keys))
+        return delivered, int(np.count_nonzero(keys[1:] != keys[:-1])) + bool(len(keys))
     said = _each_origins_last(stored[stored["origin"].isin(delivered["origin"].cat.categories)])[delivered.columns]
     old_keys, new_keys = _joint_keys(said, delivered, ["origin", *READING[:2]])
     final = ~pd.Index(new_keys).duplicated(keep="last")
@@ -96,4 +97,10 @@ def _keys(rows: pd.DataFrame, names: Sequence[str]) -> Ints:
         series += rows[name].cat.codes.to_numpy()
         count *= len(rows[name].cat.categories)
     # Points on the timeline have room for some hundred million series.
-    return place(series if count < 2**28 else pd.factorize(series)[0], microseconds(rows) // 10**6)
+    keys: Ints = series if count < 2**28 else pd.factorize(series)[0]
+    times = microseconds(rows)
+    # In place, since a first poll may bring hundreds of millions of rows.
+    for start in range(0, len(keys), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        keys[block] = place(keys[block], times[block] // 10**6)
+    return keys

@@ -110,9 +110,10 @@ def _quality(series: Series, flag: Column, source: TableSource, present: Mask) -
 
 
 def _refuse_bare_dates(series: Series, filled: Mask) -> None:
+    if VARIABLES[series.variable].hourly not in ("sum", "min", "max"):
+        return
     texts = series.time.texts[series.time.texts != ""]
-    over_a_period = VARIABLES[series.variable].hourly in ("sum", "min", "max")
-    if over_a_period and filled.any() and texts.str.fullmatch(r"\w+[-./ ]+\w+[-./, ]+\d+|\d{5}|\d{8}").all():
+    if filled.any() and texts.str.fullmatch(r"\w+[-./ ]+\w+[-./, ]+\d+|\d{5}|\d{8}").all():
         raise series.table.bad_cell(
             series.time,
             filled,

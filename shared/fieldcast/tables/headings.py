@@ -18,6 +18,7 @@ def snake(text: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))
 
 
+@lru_cache(maxsize=4096)
 def squash(text: str) -> str:
     """Return text without case, spaces or punctuation, as names are compared."""
     return snake(text).replace("_", "")
