@@ -10,9 +10,9 @@ import xarray as xr
 from benchmarks.harness import Row, median_seconds, real_data
 from fieldcast.nwp.at_stations import at_stations
 from fieldcast.nwp.folder import runs_in
-from fieldcast.nwp.runs import ingest, stored_runs
+from fieldcast.nwp.runs import ingest
 from fieldcast.nwp.sampling import open_crop, sample
-from fieldcast.nwp.stored import save
+from fieldcast.nwp.stored import save, stored_runs
 from fieldcast.region import load_region
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.store.opening import open_store

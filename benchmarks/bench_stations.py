@@ -1,4 +1,4 @@
-"""Quality control beside titanlib's spatial consistency test, and `check` on years of simulated readings."""
+"""Quality control beside titanlib's spatial consistency test, and `check` and polls on years of simulated readings."""
 
 import tempfile
 import time
@@ -11,9 +11,11 @@ import pyarrow.csv as arrow_csv
 
 from benchmarks.harness import Row, in_fresh_process, median_seconds, real_data
 from fieldcast.region import load_region
+from fieldcast.stations.history import poll
 from fieldcast.stations.hourly import hourly
 from fieldcast.stations.readings import read_local_readings
 from fieldcast.stations.station_list import read_station_list
+from fieldcast.store.opening import open_store
 
 SHIFTED_SHARE, SHIFT_C = 0.02, (4, 10)
 SCT_THRESHOLD = 9
@@ -22,7 +24,7 @@ REGION = 'name = "years"\nsimulated = true\n[forecast]\nsource = "gfs"\n[station
 
 
 def measure():
-    return [*_shifted_temperatures(), *_years()]
+    return [*_shifted_temperatures(), *_years(), *_polls()]
 
 
 def _shifted_temperatures():
@@ -71,7 +73,7 @@ def _years():
         Row("check: 5 years, 36 stations, every 15 min", seconds, "s", at_most=20, detail=detail),
         Row("  its peak memory", megabytes, "MB", at_most=1500),
         Row("  360 stations: time", more_seconds / seconds, "×", at_most=11, detail=f"{more_seconds:.1f} s"),
-        Row("  360 stations: memory", more_megabytes / megabytes, "×", at_most=11, detail=f"{more_megabytes:.0f} MB"),
+        Row("  360 stations: memory", more_megabytes / megabytes, "×", at_most=8, detail=f"{more_megabytes:.0f} MB"),
     ]
 
 
@@ -85,6 +87,27 @@ def _check(region):
     from fieldcast_services import check
 
     return sum(map(len, check(region, plot=region.with_name("check.png")).parts)), time.perf_counter() - start
+
+
+def _polls():
+    with tempfile.TemporaryDirectory() as scratch:
+        region = _write_region(Path(scratch), 36)
+        (_, first_seconds), first_megabytes = in_fresh_process(_poll, region)
+        with region.with_name("readings.csv").open("a") as file:
+            file.writelines(f"S{number:03},2025-01-01T00:00Z,1.5,70,3,0\n" for number in range(36))
+        (count, seconds), megabytes = in_fresh_process(_poll, region)
+    assert count == 36 * 4
+    return [
+        Row("poll: storing those 5 years of 36 stations", first_seconds, "s", at_most=25),
+        Row("  its peak memory", first_megabytes, "MB", at_most=1300),
+        Row("  once the file has a new row for each station", seconds, "s", at_most=1, detail=f"{megabytes:.0f} MB"),
+    ]
+
+
+def _poll(region):
+    start = time.perf_counter()
+    done = poll(load_region(region), open_store(region.with_name("store")), pd.Timestamp("2025-01-02", tz="UTC"))
+    return done.new_readings, time.perf_counter() - start
 
 
 def _write_region(folder, count):

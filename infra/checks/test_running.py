@@ -11,7 +11,8 @@ from itertools import accumulate
 import pytest
 
 from fieldcast.manifests import published
-from fieldcast.nwp.runs import available_runs, stored_runs
+from fieldcast.nwp.runs import available_runs
+from fieldcast.nwp.stored import stored_runs
 from fieldcast.store.opening import store_at
 from fieldcast_services.diagnosis.variables import known_variables
 from fieldcast_services.runtime.catalogue import SERVICES, SINKS

@@ -14,7 +14,7 @@ from fieldcast.errors import InputError, SinkUnavailableError
 from fieldcast.region import load_region
 from fieldcast.simulation.region import write_simulated_region
 from fieldcast.stations.history import stored_readings
-from fieldcast.stations.sources.senslog import Session
+from fieldcast.stations.senslog import Session
 from fieldcast.store.opening import open_store
 from fieldcast_schemas.alerts import Alert
 from fieldcast_schemas.messages import ForecastPublished, PollDue, StationSeries

@@ -4,6 +4,8 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+import pytest
+
 from fieldcast import announcement, web
 from fieldcast.backbones.tabpfn import MOST_CPU_QUERIES
 from tests.limits.capped import LIMITS
@@ -24,8 +26,30 @@ def figures(cell):
     ]
 
 
+def stated():
+    tables = PAGE.read_text("utf-8").partition("## What has no limit")[0]
+    rows = re.findall(r"^\| (.+?) \| (.+?) \|", tables, re.MULTILINE)
+    return {name: figures(cell) for name, cell in rows if cell != "Limit"}
+
+
+@pytest.mark.parametrize(
+    ("stations", "years", "cells"), [(360, 3, 40_000), (36, 30, 40_000), (36, 3, 400_000), (127, 3, 1_300_000)]
+)
+def test_ten_times_the_usual_size_and_new_york_state_are_within_the_limits(stations, years, cells):
+    hours, leads = years * 8766, 48
+    rows = 4 * hours * stations
+    needs = {
+        "A table's file, packed or unpacked": 60 * rows,
+        "Rows × columns": 10 * rows,
+        "Stations with readings × different hours": stations * hours,
+        "Runs × leads × stations": hours / 6 * leads * stations,
+        "Cells of a map": cells,
+        "Cells × leads of a map": cells * leads,
+    }
+    assert [name for name, need in needs.items() if need > stated()[name][0]] == []
+
+
 def test_the_page_and_the_code_have_the_same_limits():
     for module in Path(__file__).parent.glob("test_*.py"):
         import_module(f"tests.limits.{module.stem}")
-    rows = re.findall(r"^\| (.+?) \| (.+?) \|", PAGE.read_text("utf-8").partition("## What has no")[0], re.MULTILINE)
-    assert {name: figures(cell) for name, cell in rows if cell != "Limit"} == LIMITS | TESTED_ELSEWHERE
+    assert stated() == LIMITS | TESTED_ELSEWHERE

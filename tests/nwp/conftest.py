@@ -1,6 +1,7 @@
 import pytest
 
-from fieldcast.nwp.runs import StoredRun, ingest
+from fieldcast.nwp.runs import ingest
+from fieldcast.nwp.stored import StoredRun
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.store.opening import open_store
 from tests.nwp.sampled import station_rows

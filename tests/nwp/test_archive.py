@@ -8,7 +8,8 @@ from pytest import approx
 from fieldcast.errors import InputError, SourceUnavailableError
 from fieldcast.nwp.index import read_index
 from fieldcast.nwp.messages import shortest_windows
-from fieldcast.nwp.runs import available_runs, ingest, newest_run, stored_runs
+from fieldcast.nwp.runs import available_runs, ingest, newest_run
+from fieldcast.nwp.stored import stored_runs
 from tests.nwp.made_grib import RUN, gfs_key, gfs_lead, hours, index_of, publish, rain_in, region_at, sun_in
 from tests.standin import StandIn
 

@@ -7,7 +7,8 @@ from pytest import approx
 from typer.testing import CliRunner
 
 from fieldcast.errors import InputError, SourceUnavailableError
-from fieldcast.nwp.runs import ingest, stored_runs
+from fieldcast.nwp.runs import ingest
+from fieldcast.nwp.stored import stored_runs
 from fieldcast.region import load_region
 from fieldcast.stations.history import stored_readings
 from fieldcast.stations.station_list import read_station_list

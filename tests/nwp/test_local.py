@@ -13,8 +13,9 @@ from pytest import approx
 
 from fieldcast.arrays import UTC_TIME
 from fieldcast.errors import InputError
-from fieldcast.nwp.runs import available_runs, ingest, newest_run, stored_runs, sync_local
+from fieldcast.nwp.runs import available_runs, ingest, newest_run, sync_local
 from fieldcast.nwp.sampling import open_crop, sample
+from fieldcast.nwp.stored import stored_runs
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.store.opening import open_store
 from fieldcast_schemas.messages import RunDue

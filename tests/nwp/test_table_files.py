@@ -6,7 +6,8 @@ import pytest
 
 from fieldcast.errors import InputError
 from fieldcast.nwp import table_files
-from fieldcast.nwp.runs import stored_runs, sync_local
+from fieldcast.nwp.runs import sync_local
+from fieldcast.nwp.stored import stored_runs
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.store.folder import FolderStore
 from tests.nwp.made_grib import RUN, hours, region_at

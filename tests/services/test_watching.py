@@ -124,7 +124,7 @@ def test_doctor_knows_every_group_of_variables():
     # The first is known by each model's prefix, and the second through the sink's, which extends it.
     assert declared - {*GROUPS} == {
         "fieldcast.nwp.mirrors:ArchiveSettings",
-        "fieldcast.stations.sources.senslog:SensLogSettings",
+        "fieldcast.stations.senslog:SensLogSettings",
     }
 
 

@@ -111,6 +111,27 @@ def test_a_file_gives_the_same_readings_however_it_was_saved(tmp_path, way):
     assert read(tmp_path, SAVED[way]) == FACTS
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda data: zipped(only=gzip.compress(data))])
+@given(batch=st.integers(100, 400), line_end=st.sampled_from(["\n", "\r\n", "\r"]), odd=st.integers(0, 99))
+def test_a_long_file_is_read_alike_wherever_its_batches_end(tmp_path_factory, pack, batch, line_end, odd):
+    times = pd.date_range("2024-04-20", periods=50, freq="h", tz="UTC")
+    notes = ['"two\nlines"' if at == odd else "é" for at in range(len(times))]
+    rows = [f"a,{time},{at % 9},{notes[at]}" for at, time in enumerate(times)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fieldcast.tables.delimited._BATCH_BYTES", batch)
+        patch.setattr("fieldcast.tables.files._UNPACKED_ONCE_BYTES", batch)
+        data = line_end.join(["Title", "station,time,temperature,note", *rows]).encode()
+        found = read(tmp_path_factory.mktemp("long"), pack(data))
+    assert found == [("a", f"{time:%Y-%m-%d %H:%M}", at % 9) for at, time in enumerate(times)]
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_parquet_is_read_in_any_encoding_of_its_text(tmp_path, encoding):
+    table = pd.read_csv(BytesIO(CLEAN.encode()), dtype={"station": "str"})
+    data = table.to_parquet(use_dictionary=False, column_encoding={"station": encoding}, row_group_size=1)
+    assert read(tmp_path, data) == FACTS
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_a_lone_accent_or_degree_sign_keeps_its_meaning(tmp_path, encoding):
     text = "station,time,Temp (°F)\na,2024-04-20T06:00Z,50\nSüd,2024-04-20T06:00Z,41\n"

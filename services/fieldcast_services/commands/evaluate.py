@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 from fieldcast.backbones.registry import BACKBONES
 from fieldcast.errors import InputError
 from fieldcast.features.history import History
-from fieldcast.nwp.runs import StoredRun, ingest, stored_runs
+from fieldcast.nwp.runs import ingest
+from fieldcast.nwp.stored import StoredRun, stored_runs
 from fieldcast.region import Region
 from fieldcast.sections import suggestion
 from fieldcast.store.base import Store

@@ -9,7 +9,7 @@ from pydantic import Field
 from fieldcast.errors import InputError, SinkUnavailableError
 from fieldcast.manifests import latest_manifest, supersedes
 from fieldcast.sections import Duration
-from fieldcast.stations.sources.senslog import ForecastSensors, SensLogSettings, Session
+from fieldcast.stations.senslog import ForecastSensors, SensLogSettings, Session
 from fieldcast.store.parquet import from_parquet
 from fieldcast.web import NotFoundError, WebError
 from fieldcast_schemas.base import Message

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from fieldcast.features.history import WINDOW
+from fieldcast.fingerprints import fingerprint
 from fieldcast.models.cards import TRAINING_SPAN
 from fieldcast.nwp import stored
 from fieldcast.region import Region
@@ -34,7 +35,7 @@ def lineage(region: Region) -> str:
     model = region.model.model_dump_json(exclude_defaults=True)
     cover = [path.name for path in region.grid.land_cover] if region.grid else []
     night = region.timezone, *map(str, region.frost.night)
-    return stored.fingerprint(sorted(region.targets), model, forecast, cover, night)
+    return fingerprint(sorted(region.targets), model, forecast, cover, night)
 
 
 def standing_promotion(region: Region, store: Store, time: datetime | None = None) -> Promotion | None:
@@ -82,4 +83,4 @@ def _history_digest(region: Region, store: Store, time: datetime) -> str:
         months = [month for year in years for month in store.children(year)]
         keys += [month for month in months if month < f"{folder}/{last:%Y/%m}"]
         keys += store.keys_between(region.name, kind, time - WINDOW, last)
-    return stored.fingerprint(keys)
+    return fingerprint(keys)

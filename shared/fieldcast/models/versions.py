@@ -4,10 +4,10 @@ from threading import Lock
 
 from cachetools import LRUCache, cached
 
+from fieldcast.fingerprints import fingerprint
 from fieldcast.models.cards import ModelCard, card_key
 from fieldcast.models.promotions import lineage
 from fieldcast.models.target import Models, TargetModel, variable_of
-from fieldcast.nwp.stored import fingerprint
 from fieldcast.pins import Pins
 from fieldcast.region import Region
 from fieldcast.store.base import Store

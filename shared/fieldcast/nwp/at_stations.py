@@ -9,9 +9,10 @@ import pandas as pd
 from cachetools import LRUCache, cached
 
 from fieldcast.errors import MissingObjectError
+from fieldcast.fingerprints import fingerprint
 from fieldcast.nwp.forecasts import Forecasts
 from fieldcast.nwp.places import Places
-from fieldcast.nwp.stored import READERS, StoredRun, fingerprint, stem
+from fieldcast.nwp.stored import READERS, StoredRun, stem
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import arrow_table, to_parquet

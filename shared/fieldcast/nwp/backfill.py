@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 
 from fieldcast import web
 from fieldcast.errors import InputError, SourceUnavailableError
+from fieldcast.fingerprints import fingerprint
 from fieldcast.nwp.archive import Archive, NoRunError
 from fieldcast.nwp.download import Want
 from fieldcast.nwp.messages import BadGribError
 from fieldcast.nwp.request import OROGRAPHY
-from fieldcast.nwp.stored import KIND, StoredRun, fingerprint, save, stem, stored_runs
+from fieldcast.nwp.stored import KIND, StoredRun, save, stem, stored_runs
 from fieldcast.nwp.windows import needs_earlier
 from fieldcast.progress import progress
 from fieldcast.region import Region

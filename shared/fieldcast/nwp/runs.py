@@ -4,15 +4,13 @@ from datetime import datetime
 
 from fieldcast.nwp.local import GribFolder
 from fieldcast.nwp.source import LocalSource, Source
-from fieldcast.nwp.stored import StoredRun, find_run, outdated, save, stored_runs
+from fieldcast.nwp.stored import find_run, outdated, save
 from fieldcast.nwp.table_source import TableSource
 from fieldcast.progress import progress
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.times import as_utc
 from fieldcast_schemas.base import ObjectRef
-
-__all__ = ["StoredRun", "available_runs", "ingest", "newest_run", "source_of", "stored_runs", "sync_local"]
 
 
 def source_of(region: Region, store: Store | None = None) -> Source:

@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from fieldcast.errors import InputError
+from fieldcast.fingerprints import fingerprint
 from fieldcast.nwp.assembly import Crop
 from fieldcast.nwp.request import Request
-from fieldcast.nwp.stored import StoredRun, fingerprint, stem
+from fieldcast.nwp.stored import StoredRun, stem
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.times import iso

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from hashlib import sha256
 from threading import Lock
 
 from cachetools import LRUCache, cached
@@ -46,11 +45,6 @@ class StoredRun(Record):
     def leads(self) -> list[int]:
         """In whole hours."""
         return [int((time - self.init_time).total_seconds() // 3600) for time in self.valid_times]
-
-
-def fingerprint(*parts: object) -> str:
-    """Return a short digest of values that have a stable `repr`."""
-    return sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def stem(region: Region, init_time: datetime, kind: str = KIND) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 from cachetools import LRUCache
 
 from fieldcast.arrays import Ints
-from fieldcast.nwp.stored import fingerprint
+from fieldcast.fingerprints import fingerprint
 from fieldcast.nwp.table import as_forecasts, forecast_paths, read_forecast_file, read_forecast_table, without_repeats
 from fieldcast.progress import progress
 from fieldcast.region import Region

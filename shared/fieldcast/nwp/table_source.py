@@ -2,8 +2,9 @@
 
 from datetime import datetime
 
+from fieldcast.fingerprints import fingerprint
 from fieldcast.nwp.source import LocalSource
-from fieldcast.nwp.stored import StoredRun, fingerprint, stem
+from fieldcast.nwp.stored import StoredRun, stem
 from fieldcast.nwp.table_files import table_files
 from fieldcast.region import Region
 from fieldcast.store.base import Store

@@ -14,11 +14,6 @@ from fieldcast.stations.station_list import read_station_list
 from fieldcast.tables.files import matching, read_file
 
 
-def is_local(region: Region) -> bool:
-    """Return whether every source of readings is a file."""
-    return all(isinstance(source, FileSource) for source in region.observations)
-
-
 def read_local_readings(region: Region) -> pd.DataFrame:
     """Return the readings in the region's files. Of two for one station, variable and time, the later row counts."""
     listed = read_station_list(region).index

@@ -12,13 +12,14 @@ from rasterio.io import MemoryFile
 
 from fieldcast.arrays import Floats
 from fieldcast.errors import InputError, SourceUnavailableError
+from fieldcast.fingerprints import fingerprint_of_files
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.terrain import relief
 from fieldcast.terrain.dem import describe_extent, heights_on
 from fieldcast.terrain.grid import Grid, grid_for
 from fieldcast.terrain.land_cover import class_shares
-from fieldcast.terrain.rasters import fingerprint, raster_files
+from fieldcast.terrain.rasters import raster_files
 from fieldcast.terrain.settings import GridSettings
 from fieldcast.terrain.station_heights import station_heights
 from fieldcast_schemas.base import ObjectRef
@@ -98,7 +99,7 @@ def stored_terrain(region: Region, store: Store) -> ObjectRef | None:
     if (settings := region.grid) is None:
         return None
     files = raster_files(settings.dem, "dem") + raster_files(settings.land_cover, "land_cover")
-    key = f"{region.name}/terrain/{fingerprint(files, RECIPE, settings.model_dump_json())}.json"
+    key = f"{region.name}/terrain/{fingerprint_of_files(files, RECIPE, settings.model_dump_json())}.json"
     return store.find(key, ObjectRef) or store.record(
         key, store.put(f"{region.name}/terrain/terrain", ".tif", _encode(build_terrain(settings)))
     )

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -72,12 +71,6 @@ def raster_files(paths: Sequence[Path], key: str) -> list[Path]:
             raise InputError(f"There is no raster file at {path}; mend `{key}` under [grid] in the region file.")
         files += found
     return sorted(set(files))
-
-
-def fingerprint(files: Sequence[Path], *settings: object) -> str:
-    """Return a name that changes when a file or a setting does, without reading the files."""
-    stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    return sha256(repr((stamps, settings)).encode()).hexdigest()[:16]
 
 
 def _visible(folder: Path, pattern: str) -> list[Path]:

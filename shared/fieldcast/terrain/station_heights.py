@@ -3,10 +3,11 @@
 import numpy as np
 
 from fieldcast.arrays import Floats
+from fieldcast.fingerprints import fingerprint_of_files
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.terrain.dem import heights_at
-from fieldcast.terrain.rasters import fingerprint, raster_files
+from fieldcast.terrain.rasters import raster_files
 from fieldcast_schemas.base import Record
 
 
@@ -20,7 +21,7 @@ def station_heights(region: Region, lat: Floats, lon: Floats, store: Store | Non
     """Return heights from the region's DEM at its own resolution, else from the Copernicus DEM; NaN if unknown."""
     if region.grid and region.grid.dem:
         return heights_at(lat, lon, raster_files(region.grid.dem, "dem"), region.grid.dem_unit)
-    key = f"{region.name}/terrain/stations-{fingerprint([], lat.tolist(), lon.tolist())}.json"
+    key = f"{region.name}/terrain/stations-{fingerprint_of_files([], lat.tolist(), lon.tolist())}.json"
     if store and (known := store.find(key, Heights)):
         return np.array(known.metres)
     from fieldcast.terrain.copernicus import copernicus_at, downloads_allowed
