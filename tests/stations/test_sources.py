@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from fieldcast.errors import InputError
 from fieldcast.kafka import KafkaSettings
+from fieldcast.stations import ledger
 from fieldcast.stations.history import backfill, last_poll, poll, stored_readings
 from fieldcast.stations.hourly import hourly
 from fieldcast.stations.readings import read_local_readings
@@ -104,6 +105,20 @@ def test_of_a_file_that_only_grew_only_the_end_is_read(logger, monkeypatch):
     count, found = logger(lambda text: text + logged([LOGGED_HOURS]) + logged([3], "7"))
     assert (count, len(found), found["a", 3], found["a", LOGGED_HOURS]) == (2, LOGGED_HOURS + 1, 7, 1.5)
     assert max(sizes) < files.OVERLAP_BYTES + 2000
+
+
+def test_an_edit_near_the_end_of_a_growing_file_reads_only_the_last_days_from_the_store(logger, monkeypatch):
+    logger(lambda text: text + logged(range(LOGGED_HOURS, LOGGED_HOURS + 100)))
+    firsts, read_days = [], ledger.read_days
+    monkeypatch.setattr(ledger, "read_days", lambda *given: firsts.append(given[2]) or read_days(*given))
+    count, found = logger(lambda text: text.replace(logged([LOGGED_HOURS]), logged([LOGGED_HOURS], "2,5")))
+    assert (count, found["a", LOGGED_HOURS], len(found)) == (1, 2.5, LOGGED_HOURS + 100)
+    assert firsts[0] == (at(LOGGED_HOURS - 1) - files.SETTLED_AFTER).date()
+
+
+def test_a_late_correction_that_is_taken_out_again_is_undone(logger):
+    logger(lambda text: text + logged([5], "9"))
+    assert logger(lambda text: text.removesuffix(logged([5], "9")))[1]["a", 5] == 1.5
 
 
 def test_an_edit_far_back_in_a_growing_file_is_noticed_and_a_fault_names_its_true_line(logger):

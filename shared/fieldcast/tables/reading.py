@@ -13,7 +13,7 @@ from fieldcast.errors import InputError
 from fieldcast.tables.delimited import Text, as_text, find_layout, read_cells
 from fieldcast.tables.files import File, unpacked, unpacking
 from fieldcast.tables.headings import Heading, parse_heading
-from fieldcast.tables.limits import MAX_LINE_BYTES, MAX_ROWS_ABOVE_HEADER, require_bytes, require_shape
+from fieldcast.tables.limits import MAX_ROWS_ABOVE_HEADER, require_bytes, require_shape
 from fieldcast.tables.settings import TableSettings
 from fieldcast.tables.table import Column, Table
 from fieldcast.tables.workbook import is_workbook, sheets
@@ -37,16 +37,12 @@ def read_tables(file: File, settings: TableSettings, names: Iterable[str]) -> It
                 yield from _texts(member.name, texts, settings, known)
 
 
-def rows_from(file: File, start: int, settings: TableSettings, names: Iterable[str]) -> File | None:
-    """Return a file of the header and the lines that begin after some byte; None unless it is plain text."""
+def header_of(file: File, settings: TableSettings, names: Iterable[str]) -> bytes | None:
+    """Return the lines above a file's data; None unless it is plain text, in which a line can be found by its byte."""
     layout = None if b"\0" in file.head else find_layout(file, _known(settings, names))
-    if layout is None or layout.score < 2 or start < len(file.head):
+    if layout is None or layout.score < 2:
         return None
-    with file.open() as stream:
-        stream.seek(start)
-        stream.readline(MAX_LINE_BYTES)
-        header = file.head.splitlines(keepends=True)[: layout.lines_above_data]
-        return File.of(file.name, b"".join([*header, stream.read()]))
+    return b"".join(file.head.splitlines(keepends=True)[: layout.lines_above_data])
 
 
 def _known(settings: TableSettings, names: Iterable[str]) -> set[str]:

@@ -31,7 +31,9 @@ class Cursor(Record):
     version: str = ""
     """Changes when a file does."""
     digest: str = ""
-    """Of a file's older readings."""
+    """Of a file's older readings, when it was last read whole."""
+    digested: UtcTime | None = None
+    """What `last` was then, if it has moved on since."""
     offset: int = 0
     """A partition's next message, or the length of a file that ends in a whole line."""
     checksum: int = 0

@@ -17,7 +17,7 @@ from fieldcast.stations.shapes import KNOWN_HEADINGS
 from fieldcast.stations.sources.delivery import Cursor, Deliveries, Delivery, Request, Rewrite, fingerprint, short_hash
 from fieldcast.tables.files import File, is_side_file, matching, read_file
 from fieldcast.tables.limits import require_bytes
-from fieldcast.tables.reading import rows_from
+from fieldcast.tables.reading import header_of
 
 SETTLED_AFTER = timedelta(days=2)
 """A file that only grew within this time of its end is not compared with the store any further back."""
@@ -69,11 +69,13 @@ def _deliver(
     def delivery(rows: File) -> Delivery:
         return Delivery.of(origin, list(read_observations(rows, source, listed)), {origin: cursor})
 
-    if before and (before.settings, before.listed, before.checksum) == (cursor.settings, cursor.listed, start):
+    grew = before and (before.settings, before.listed, before.checksum) == (cursor.settings, cursor.listed, start)
+    if before and grew and before.offset > 2 * OVERLAP_BYTES:
         # The end alone may be ambiguous where the whole is not, and its faults would name the wrong lines.
         with suppress(InputError):
-            if end := rows_from(file, before.offset - OVERLAP_BYTES, source, KNOWN_HEADINGS):
-                return _appended(before, delivery(end))
+            if header := header_of(file, source, KNOWN_HEADINGS):
+                old, new = _end_of(file, before.offset)
+                return _appended(before, *(delivery(File.of(file.name, header + end)) for end in (old, old + new)))
     return _since(before, delivery(file))
 
 
@@ -87,11 +89,21 @@ def _checksums(file: File, length: int, cursor: Cursor) -> tuple[int | None, Cur
     return start, cursor.model_copy(update={"offset": size, "checksum": whole}) if block.endswith(b"\n") else cursor
 
 
-def _appended(before: Cursor, end: Delivery) -> Delivery:
-    """Return the end of a file that only grew. With no digest, a later edit has all of it compared with the store."""
+def _end_of(file: File, length: int) -> tuple[bytes, bytes]:
+    """Return the last whole lines of a file's first bytes, and all that follows them."""
+    with file.open() as stream:
+        stream.seek(length - OVERLAP_BYTES)
+        return stream.read(OVERLAP_BYTES).partition(b"\n")[2], stream.read()
+
+
+def _appended(before: Cursor, old: Delivery, end: Delivery) -> Delivery:
+    """Return the end of a file that only grew. `old` is that end without the new rows."""
     times = [*filter(None, (before.first, before.last)), *(_span(end.readings) if len(end.readings) else ())]
-    span = {"first": min(times, default=None), "last": max(times, default=None)}
-    return replace(end, cursors={end.origin: end.cursors[end.origin].model_copy(update=span)})
+    facts: dict[str, object] = {"first": min(times, default=None), "last": max(times, default=None)}
+    # The digest still holds unless a new row is about the time that it covers.
+    if (then := before.digested or before.last) and _digest(old.readings, then) == _digest(end.readings, then):
+        facts |= {"digest": before.digest, "digested": then}
+    return replace(end, cursors={end.origin: end.cursors[end.origin].model_copy(update=facts)})
 
 
 def _span(readings: pd.DataFrame) -> tuple[datetime, datetime]:
@@ -108,10 +120,10 @@ def _since(before: Cursor | None, whole: Delivery) -> Delivery:
     whole = replace(whole, cursors={whole.origin: cursor})
     if before is None or before.first is None or before.last is None:
         return whole
-    since = before.first
-    if _digest(readings, before.last) == before.digest:
-        since = max(since, before.last - SETTLED_AFTER)
-        readings = readings[readings["time"] >= before.last - SETTLED_AFTER]
+    since, digested = before.first, before.digested or before.last
+    if _digest(readings, digested) == before.digest:
+        since = max(since, digested - SETTLED_AFTER)
+        readings = readings[readings["time"] >= digested - SETTLED_AFTER]
     return replace(whole, readings=readings, rewrite=Rewrite(since, before.last, before.settings != cursor.settings))
 
 
