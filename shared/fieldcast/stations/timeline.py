@@ -51,6 +51,8 @@ class Rows:
 
     def take(self, rows: Mask | Ints) -> Self:
         """Return some rows."""
+        if rows.dtype == bool and rows.all():
+            return self
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 

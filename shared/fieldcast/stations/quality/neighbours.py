@@ -22,7 +22,7 @@ KM_PER_M_OF_HEIGHT = 0.05
 RECENT = 3 * HOUR
 """Across a longer gap, a change says nothing about the sensor."""
 MAX_STATION_HOURS = 1_000_000_000
-_BLOCK_ROWS = 2**15
+_BLOCK_ROWS = 2**13
 
 
 @dataclass(frozen=True)
