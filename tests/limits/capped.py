@@ -18,8 +18,8 @@ LIMITS = {}
 _PROCESSES = multiprocessing.get_context("forkserver")
 _COMMANDS = ("check", "forecast", "init", "serve", "train")
 _PROCESSES.set_forkserver_preload([f"fieldcast_services.commands.{name}" for name in _COMMANDS])
-# Arrow's own allocator reserves a gigabyte ahead, and each thread a stack. The cap would count both.
-_FRUGAL = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OMP_NUM_THREADS": "2"}
+# Each thread takes a stack, which the cap counts.
+_FEW_THREADS = {"OMP_NUM_THREADS": "2"}
 
 
 def limit(row, *figures):
@@ -31,7 +31,7 @@ def limit(row, *figures):
 @contextmanager
 def running(folder, *arguments):
     """Yield the process of a command. It runs in a folder, and prints to `printed` there."""
-    process = _PROCESSES.Process(target=_main, args=(folder, list(map(str, arguments)), os.environ | _FRUGAL))
+    process = _PROCESSES.Process(target=_main, args=(folder, list(map(str, arguments)), os.environ | _FEW_THREADS))
     process.start()
     try:
         yield process

@@ -232,7 +232,7 @@ def test_length_and_latency_follow_model_and_cycle(tmp_path):
         ({"source": "hrrr", "leads": 72}, "from 1 to 48 h"),
         ({"predictors": ["dewpoint"]}, "did you mean 'dew_point'"),
         ({"source": "table", "path": "a.csv"}, "needs `path`, and `latency`"),
-        ({"source": "table", "path": "a.csv", "latency": "3h", "leads": 6}, "`leads` is for gfs and hrrr"),
+        ({"source": "table", "path": "a.csv", "latency": "3h", "leads": 6}, "`leads` is for GRIB sources"),
     ],
 )
 def test_settings_that_the_source_cannot_meet_are_refused(tmp_path, forecast, error):
