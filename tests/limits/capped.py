@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 SPARE_BYTES = 2**30
-"""Beyond what the program's modules take."""
+"""Beyond what the program's modules reserve, which includes a gigabyte for Arrow's pool."""
 CPU_S = 60
 LIMITS = {}
 """The figures of each row of docs/limits.md, as the code has them."""
