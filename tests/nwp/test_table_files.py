@@ -1,7 +1,9 @@
 """A forecast table in many files, which grow in number as live operation goes on."""
 
+import os
 from unittest.mock import patch
 
+import pandas as pd
 import pytest
 
 from fieldcast.errors import InputError
@@ -76,3 +78,30 @@ def test_a_station_that_joins_the_list_gets_its_rows_from_the_old_files(tmp_path
     points = [(49.1, 16.6), (49.2, 16.7), (49.3, 16.8)]
     wider = region_at(tmp_path, points, source="table", path=region.forecast.path, latency="3h")
     assert stored(wider, store) == [["s0", 1], ["s2", 3]]
+
+
+def test_a_mended_file_counts_though_its_copy_kept_the_size_and_the_date(region, store):
+    write(region, "a.csv", ("s0", 0, 1))
+    before = (path := region.forecast.path / "a.csv").stat()
+    assert stored(region, store) == [["s0", 1]]
+    write(region, "a.csv", ("s0", 0, 2))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert stored(region, store) == [["s0", 2]]
+
+
+def test_files_without_rows_are_passed_over(region, store):
+    write(region, "a.csv", ("s0", 0, 1))
+    write(region, "b.csv")
+    rows = pd.read_csv(region.forecast.path / "a.csv", parse_dates=["init_time", "valid_time"])
+    rows[:0].to_parquet(region.forecast.path / "c.parquet")
+    assert stored(region, store) == [["s0", 1]]
+
+
+def test_a_file_that_loses_a_run_after_it_was_listed_is_named(region, store):
+    write(region, "a.csv", ("s0", 0, 1))
+    table_files.table_files(region, store)
+    table_files._LATEST.clear()
+    files = table_files.table_files(region, store)
+    write(region, "a.csv", ("s0", 6, 1))
+    with pytest.raises(InputError, match=r"a\.csv changed while it was read"):
+        files.rows(RUN)

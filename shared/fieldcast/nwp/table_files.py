@@ -12,6 +12,7 @@ import pandas as pd
 from cachetools import LRUCache
 
 from fieldcast.arrays import Ints
+from fieldcast.errors import InputError
 from fieldcast.fingerprints import fingerprint
 from fieldcast.nwp.table import as_forecasts, forecast_paths, read_forecast_file, read_forecast_table, without_repeats
 from fieldcast.progress import progress
@@ -60,7 +61,12 @@ class TableFiles:
 
     def rows(self, init_time: datetime) -> pd.DataFrame:
         """Return a run, as `read_forecast_table` has it."""
-        parts = [rows.take(runs[init_time]) for rows, runs in map(self._parse, self.runs[init_time])]
+        parts = []
+        for path in self.runs[init_time]:
+            rows, runs = self._parse(path)
+            if init_time not in runs:
+                raise InputError(f"{path} changed while it was read; try again.")
+            parts.append(rows.take(runs[init_time]))
         return as_forecasts(
             parts[0] if len(parts) == 1 else without_repeats(pd.concat(parts, ignore_index=True)), self._listed
         )
@@ -101,7 +107,11 @@ def table_files(region: Region, store: Store | None) -> TableFiles:
     listed, settings = read_station_list(region).index, region.forecast.model_dump_json(exclude={"latency"})
     reading = fingerprint(version("fieldcast"), settings, region.targets, list(listed))
     found = {path: path.stat() for path in forecast_paths(region)}
-    states = {path: fingerprint(reading, path, state.st_size, state.st_mtime_ns) for path, state in found.items()}
+    # A copy can keep a file's size and date, but not its ctime.
+    states = {
+        path: fingerprint(reading, path, each.st_size, each.st_mtime_ns, each.st_ctime_ns)
+        for path, each in found.items()
+    }
     key = region.name, store.location if store else None
     with _LOCK:
         files = _LATEST.get(key)

@@ -99,7 +99,8 @@ def _parquet(file: File, settings: TableSettings) -> Table:
 
 
 def _column(heading: Heading, cells: pa.ChunkedArray) -> Column:
-    encoded = cells.dictionary_encode().combine_chunks()
+    # Arrow cannot make an empty dictionary of times.
+    encoded = (cells if len(cells) else pa.chunked_array([], pa.string())).dictionary_encode().combine_chunks()
     distinct = encoded.dictionary
     if pa.types.is_timestamp(distinct.type) and distinct.type.tz:
         distinct = distinct.cast(pa.timestamp(distinct.type.unit, "UTC"))
