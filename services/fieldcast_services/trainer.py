@@ -8,10 +8,10 @@ from fieldcast.models.cards import TRAINING_SPAN, ModelCard, read_card, retraini
 from fieldcast.models.promotions import promote, standing_promotion, training_is_due
 from fieldcast.models.succession import challenge
 from fieldcast.models.versions import load_models, save_models
-from fieldcast.nwp import at_stations
+from fieldcast.nwp.at_stations import forget_runs
 from fieldcast.nwp.stored import stored_runs
 from fieldcast.region import Region
-from fieldcast.stations import ledger
+from fieldcast.stations.ledger import forget_readings
 from fieldcast.store.base import Store
 
 
@@ -41,6 +41,6 @@ def training_history(region: Region, store: Store, cutoff: datetime) -> History:
     """Return the stored runs and readings that a model with this cutoff may learn from."""
     history = history_from_store(region, store, stored_runs(region, store, cutoff - TRAINING_SPAN, cutoff), cutoff)
     # Years have passed through caches that are there for the last weeks, and the next training is days away.
-    at_stations.CACHE.clear()
-    ledger.CACHE.clear()
+    forget_runs()
+    forget_readings()
     return history

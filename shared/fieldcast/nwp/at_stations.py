@@ -20,7 +20,7 @@ from fieldcast.store.parquet import arrow_table, to_parquet
 KIND = "samples"
 """Derived from the crops, so that history never reopens them. They can be deleted at any time."""
 CACHE_BYTES = 256_000_000
-CACHE: LRUCache[tuple[str, ...], Forecasts] = LRUCache(CACHE_BYTES, lambda run: run.nbytes)
+_CACHE: LRUCache[tuple[str, ...], Forecasts] = LRUCache(CACHE_BYTES, lambda run: run.nbytes)
 _LOCK = Lock()
 
 
@@ -32,7 +32,7 @@ def at_stations(region: Region, store: Store, runs: Sequence[StoredRun], station
     places = Places.of_stations(stations)
     where = fingerprint(places.stations, places.lat.tolist(), places.lon.tolist(), region.forecast.sampling)
 
-    @cached(CACHE, key=lambda run: (store.location, stem(region, run.init_time), run.data.sha256, where), lock=_LOCK)
+    @cached(_CACHE, key=lambda run: (store.location, stem(region, run.init_time), run.data.sha256, where), lock=_LOCK)
     def read(run: StoredRun) -> Forecasts:
         data = _samples(region, store, run, places, where) if run.gridded else store.get(run.data)
         return Forecasts.of_table(arrow_table(data), stations.index)
@@ -41,6 +41,12 @@ def at_stations(region: Region, store: Store, runs: Sequence[StoredRun], station
         for part in pool.map(read, runs if len(stations) else []):
             forecasts.insert(part)
     return forecasts
+
+
+def forget_runs() -> None:
+    """Free the memory of the runs that were read. Other threads may be reading."""
+    with _LOCK:
+        _CACHE.clear()
 
 
 def _samples(region: Region, store: Store, run: StoredRun, places: Places, where: str) -> bytes:

@@ -100,12 +100,17 @@ def _to_parquet(tables: Sequence[pa.Table]) -> bytes:
     return data.getvalue()
 
 
-CACHE: LRUCache[tuple[str, str], pa.Table] = LRUCache(CACHE_BYTES, lambda table: table.nbytes)
+_CACHE: LRUCache[tuple[str, str], pa.Table] = LRUCache(CACHE_BYTES, lambda table: table.nbytes)
 
 
-@cached(CACHE, lambda store, key: (store.location, key), lock=Lock())
+@cached(_CACHE, lambda store, key: (store.location, key), lock=Lock())
 def _read(store: Store, key: str) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(store.read(key)), read_dictionary=_NAMES).read(use_threads=False)
+
+
+def forget_readings() -> None:
+    """Free the memory of the readings that were read. Other threads may be reading."""
+    _read.cache_clear()
 
 
 def _day_of(key: str) -> date:
