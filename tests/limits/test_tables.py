@@ -175,3 +175,20 @@ def test_a_large_history(tmp_path):
     (tmp_path / "readings").write_text(HEADER + ROW)
     write_forecasts(tmp_path, 1 + np.arange(leads), np.arange(leads) % runs, np.arange(leads) % stations)
     assert f"is over the limit of {forecasts.MAX_VALUES:,} values" in refusal(tmp_path, "train", "region.toml")
+
+
+@limit("Runs × leads × stations × fields", forecasts.MAX_VALUES_OF_ALL_FIELDS)
+def test_few_rows_with_many_columns(tmp_path):
+    row = np.arange(200)
+    write_region(tmp_path, forecast=TABLE, stations=len(row))
+    (tmp_path / "readings").write_text(HEADER + ROW)
+    write_forecasts(tmp_path, 1 + row, row, row, **{f"member_{number}": 1 for number in range(250)})
+    printed = refusal(tmp_path, "hindcast", "region.toml", "--from", "2024-04-20", "--output", "out.csv")
+    assert f"251 fields is over the limit of {forecasts.MAX_VALUES_OF_ALL_FIELDS:,} values" in printed
+
+
+@limit("Different leads in a history", forecasts.MAX_LEADS)
+def test_many_leads(tmp_path):
+    write_region(tmp_path, "", forecast=TABLE)
+    write_forecasts(tmp_path, np.arange(forecasts.MAX_LEADS + 1))
+    assert f"different leads, and the limit is {forecasts.MAX_LEADS:,}" in refusal(tmp_path, "forecast", "region.toml")

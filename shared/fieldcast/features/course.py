@@ -13,7 +13,21 @@ DAY_BLUR_HOURS = 8
 def course_features(history: History, target: str, run: Ints, lead: Ints) -> dict[str, Floats]:
     """Return how the run's forecast at nearby leads differs from that at some (run, lead) pairs."""
     runs, run = np.unique(run, return_inverse=True)
-    values, hours = history.fields[target][runs], history.leads / HOUR_S
+    # A hindcast's history also has the leads that only later runs give, which must not count.
+    seen = np.logical_or.accumulate(history.given.any(axis=2))[runs]
+    seen[run, lead] = True
+    kinds, kind = np.unique(seen, axis=0, return_inverse=True)
+    features: dict[str, Floats] = {}
+    for number, leads in enumerate(map(np.flatnonzero, kinds)):
+        alike, moments = np.flatnonzero(kind == number), kind[run] == number
+        values, hours = history.fields[target][runs[alike, None], leads], history.leads[leads] / HOUR_S
+        own = _course(values, hours, alike.searchsorted(run[moments]), leads.searchsorted(lead[moments]))
+        for name, each in own.items():
+            features.setdefault(name, np.empty((len(run), len(history.sites)), np.float32))[moments] = each
+    return features
+
+
+def _course(values: Floats, hours: Floats, run: Ints, lead: Ints) -> dict[str, Floats]:
     # Interpolated, so that a run with every third lead gives nearly what an hourly one does.
     values = _filled(values, hours)
     here, features = values[run, lead], {}

@@ -39,6 +39,8 @@ def history_from_store(
     observations = _observations(region, sites, stored_readings(region, store, start, until))
     recent, observations = recent_observations(observations, region.targets, until), usable(observations)
     forecasts = at_stations(region, store, runs, sites)
+    if not issuing:
+        forecasts = forecasts.without_empty_runs()
     return replace(History.of(region, sites, forecasts, observations, until if issuing else None), recent=recent)
 
 

@@ -1,6 +1,7 @@
 """The features that any place has, be it a station or a map cell."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,12 @@ def model_features(variable: Variable, sites: pd.DataFrame, fields: Mapping[str,
         columns["nwp.rivals_spread"] = np.sqrt(np.nansum((rivals - mean) ** 2, axis=0) / count)
     columns[f"nwp.{variable.name}"] = columns["base"]
     return columns
+
+
+def like_stations(places: Panel, stations: Panel) -> Panel:
+    """Return places with no disagreement among models, as the stations have when only earlier runs had a rival."""
+    agreed = {name: np.zeros((1, 1), np.float32) for name in stations.columns if name.startswith("nwp.rivals_")}
+    return replace(places, columns=agreed | places.columns)
 
 
 def site_panel(sites: pd.DataFrame) -> Panel:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from fieldcast.features.panel import Panel
+from fieldcast.features.places import like_stations
 from fieldcast.models.cards import Scores
 from fieldcast.models.intervals import Estimate
 from fieldcast.models.predictor import Predictor
@@ -48,9 +49,13 @@ class TargetModel:
 
     def corrector(self, stations: Panel, forecast: Estimate) -> Corrector:
         """Return the function that forecasts places without observations."""
-        if isinstance(elsewhere := self.elsewhere, Spreading):
-            return elsewhere.corrector(self.variable, stations, forecast)
-        return lambda places: elsewhere.estimate(places.without_past(), np.isfinite(places["base"]))
+        elsewhere = self.elsewhere
+        correct: Corrector = (
+            elsewhere.corrector(self.variable, stations, forecast)
+            if isinstance(elsewhere, Spreading)
+            else lambda places: elsewhere.estimate(places.without_past(), np.isfinite(places["base"]))
+        )
+        return lambda places: correct(like_stations(places, stations))
 
     def to_files(self) -> dict[str, bytes]:
         if isinstance(self.elsewhere, Spreading):
