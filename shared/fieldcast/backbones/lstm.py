@@ -52,9 +52,8 @@ class Lstm:
         station, lead = (each[split.held_out] for each in encoding.cells(inputs))
         shape = encoding.category_sizes[0], len(encoding.leads)
         table, held_out = LinearTable.fit(shape, station, lead, unit * value, error[split.held_out], PRIOR_ROWS)
-        return cls(Lookup(encoding=encoding, unit=unit, table=table), graph), inputs.unchanged - split.among_all(
-            held_out
-        )
+        lookup = Lookup(encoding=encoding, unit=unit, table=table)
+        return cls(lookup, graph), inputs.unchanged - split.among_all(held_out)
 
     def predict(self, inputs: Inputs) -> Floats:
         encoding = self.lookup.encoding

@@ -127,9 +127,8 @@ class Spreading(Record):
     def _prior_scale(self, variable: Variable, forecast: Estimate, variance: Floats) -> Floats:
         """A place is as unsure as the stations are, and more so the farther it is from them."""
         squares = forecast.deviation() ** 2
-        at_stations = np.nansum(squares, axis=1, keepdims=True) / np.isfinite(squares).sum(axis=1, keepdims=True).clip(
-            1
-        )
+        count = np.isfinite(squares).sum(axis=1, keepdims=True).clip(1)
+        at_stations = np.nansum(squares, axis=1, keepdims=True) / count
         between = (variable.typical_error / 2) ** 2 if self.variance is None else self.variance
         scale: Floats = np.sqrt((at_stations + 1e-9).astype(np.float32) + np.float32(between) * variance)
         return scale
