@@ -5,7 +5,16 @@ import sys
 from typer import Typer
 
 from fieldcast.errors import FieldcastError
-from fieldcast_services.cli import archives, evaluating, forecasting, operating, starting, stations, watching
+from fieldcast_services.cli import (
+    archives,
+    dead_letters,
+    evaluating,
+    forecasting,
+    operating,
+    starting,
+    stations,
+    watching,
+)
 
 app = Typer(
     help="Station-corrected weather forecasts and maps with calibrated uncertainty.",
@@ -15,7 +24,7 @@ app = Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (starting, stations, archives, forecasting, evaluating, operating, watching):
+for module in (starting, stations, archives, forecasting, evaluating, operating, dead_letters, watching):
     app.add_typer(module.commands)
 
 

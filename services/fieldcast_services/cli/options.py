@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 RegionFile = Annotated[Path, Argument(metavar="REGION", help="The region file.", show_default=False)]
+REGIONS = Argument(metavar="REGION...", envvar="FIELDCAST_REGIONS", help="Region files, or folders of them.")
 StoreLocation = Annotated[
     str | None,
     Option("--store", help="A folder or s3://bucket/prefix.  [default: $FIELDCAST_STORE, else ./fieldcast-store]"),

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Exit, Typer, echo
 
-from fieldcast_services.cli.operating import REGIONS, stop_on_signal
-from fieldcast_services.cli.options import StoreLocation
+from fieldcast_services.cli.lasting import start_lasting
+from fieldcast_services.cli.options import REGIONS, StoreLocation
 
 commands = Typer()
 
@@ -41,11 +41,8 @@ def status(regions: Annotated[list[Path], REGIONS], store: StoreLocation = None)
 @commands.command()
 def monitor(regions: Annotated[list[Path], REGIONS], store: StoreLocation = None) -> None:
     """Serve the metrics that the alert rules read."""
-    stop = stop_on_signal()
+    stop = start_lasting("monitor")
 
     from fieldcast_services.commands.monitor import monitor
-    from fieldcast_services.runtime.logs import start_logging
-    from fieldcast_services.runtime.settings import RuntimeSettings
 
-    start_logging(RuntimeSettings.load().log_level, "monitor")
     monitor(regions, store=store, stop=stop)

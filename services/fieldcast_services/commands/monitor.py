@@ -17,8 +17,8 @@ from fieldcast.store.base import Store
 from fieldcast.store.opening import store_at
 from fieldcast_services.runtime.backlog import backlogs
 from fieldcast_services.runtime.forecast_metrics import expose
+from fieldcast_services.runtime.health import monitoring
 from fieldcast_services.runtime.logs import log, log_failure
-from fieldcast_services.runtime.monitor import monitoring
 from fieldcast_services.runtime.regions import load_regions
 from fieldcast_services.runtime.settings import RuntimeSettings
 

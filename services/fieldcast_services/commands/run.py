@@ -20,9 +20,9 @@ from fieldcast_services.context import Context
 from fieldcast_services.runtime.agenda import Handler, Polls, Runs
 from fieldcast_services.runtime.couriers import Post, couriers
 from fieldcast_services.runtime.forecast_metrics import expose
+from fieldcast_services.runtime.health import monitoring
 from fieldcast_services.runtime.local import run_pipeline
 from fieldcast_services.runtime.logs import log
-from fieldcast_services.runtime.monitor import monitoring
 from fieldcast_services.runtime.regions import load_regions
 from fieldcast_services.runtime.settings import RuntimeSettings
 from fieldcast_services.trainer import train_if_due

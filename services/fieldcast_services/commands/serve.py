@@ -10,8 +10,8 @@ from fieldcast.store.base import Store
 from fieldcast.store.opening import is_started, store_at
 from fieldcast_services.api.server import serving
 from fieldcast_services.api.settings import ApiSettings
+from fieldcast_services.runtime.health import monitoring
 from fieldcast_services.runtime.logs import log
-from fieldcast_services.runtime.monitor import monitoring
 from fieldcast_services.runtime.settings import RuntimeSettings
 
 M_MMAP_THRESHOLD, LARGE_BYTES = -3, 256 * 1024

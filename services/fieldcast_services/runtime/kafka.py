@@ -13,8 +13,8 @@ from fieldcast_services.context import Context
 from fieldcast_services.runtime.agenda import Agenda, Handler
 from fieldcast_services.runtime.bus import Bus
 from fieldcast_services.runtime.catalogue import Service
+from fieldcast_services.runtime.health import monitoring
 from fieldcast_services.runtime.logs import log
-from fieldcast_services.runtime.monitor import monitoring
 from fieldcast_services.runtime.settings import RuntimeSettings
 from fieldcast_services.runtime.stage import Hold, Stage
 from fieldcast_services.runtime.worker import ReleasedError, Worker

@@ -15,7 +15,7 @@ from fieldcast.region import describe
 from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import ForecastPublished
 from fieldcast_services.context import Context
-from fieldcast_services.runtime import dead_letters, forecast_metrics, monitor
+from fieldcast_services.runtime import dead_letters, forecast_metrics, job_metrics
 from fieldcast_services.runtime.agenda import Handler
 from fieldcast_services.runtime.bus import Bus
 from fieldcast_services.runtime.claims import Claim
@@ -70,7 +70,7 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
             self.worker.yielding.clear()
 
     async def on_partitions_assigned(self, assigned: Any) -> None:
-        monitor.LAG.clear()
+        job_metrics.LAG.clear()
         log.info("assigned", partitions=sorted(partition.partition for partition in assigned))
 
     async def _receive(self, record: ConsumerRecord) -> None:
@@ -81,7 +81,7 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
                 await self.worker.patiently(claim.finish)
                 return
             except ReleasedError:
-                monitor.RELEASED.inc()
+                job_metrics.RELEASED.inc()
                 log.info("released", partition=record.partition, offset=record.offset)
             except Exception as error:
                 # FastStream would go on to the next record, whose commit would pass this one.
@@ -96,7 +96,7 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
         await self._count_deaths(claim)
         if claim.partition not in claim.consumer.assignment():
             raise ReleasedError
-        monitor.LAG.labels(record.partition).set(
+        job_metrics.LAG.labels(record.partition).set(
             max((claim.consumer.highwater(claim.partition) or 0) - record.offset - 1, 0)
         )
         try:
@@ -138,7 +138,7 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
             except ReleasedError:
                 raise
             except Exception as error:
-                monitor.FAILED.inc()
+                job_metrics.FAILED.inc()
                 log_failure("failed", error)
                 if (seconds := next(pauses, None)) is None:
                     return cause_of(error)
@@ -148,7 +148,7 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
         if self.hold:
             await self.hold(message, datetime.fromtimestamp(claim.record.timestamp / 1000, UTC))
         await claim.begin()
-        with monitor.measured(message):
+        with job_metrics.measured(message):
             try:
                 outputs = await self.worker.do(self.handle, message, self.context)
                 for output in outputs:
@@ -161,5 +161,5 @@ class Stage(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _give_up(self, record: ConsumerRecord, region: str | None, cause: str) -> None:
         letter = dead_letters.letter_for(record, self.name, self.kind.topic, region, cause)
         await self.worker.patiently(partial(dead_letters.post, self.bus, letter))
-        monitor.DEAD.inc()
+        job_metrics.DEAD.inc()
         log.error("dead letter", letter=letter.id, cause=cause)

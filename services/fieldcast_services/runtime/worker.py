@@ -15,8 +15,8 @@ import pyarrow
 
 from fieldcast.errors import SinkUnavailableError, StoreUnavailableError
 from fieldcast.kafka import BusUnavailableError
+from fieldcast_services.runtime.job_metrics import OUTAGE_WAITS
 from fieldcast_services.runtime.logs import cause_of, log
-from fieldcast_services.runtime.monitor import OUTAGE_WAITS
 from fieldcast_services.runtime.settings import RuntimeSettings
 
 T = TypeVar("T")
