@@ -35,7 +35,7 @@ def listed(terminal, kind):
     copy="deploying.md: cp -r",
     secrets="deploying.md: create secret",
     apply="deploying.md: -k k8s/overlays/mine",
-    restore="runbook.md: kubectl delete",
+    restore="runbook.md: delete deployment",
 )
 def test_an_own_overlay_is_applied_and_applied_again_after_a_restore(terminal, copy, secrets, apply, restore):
     for block in (copy, secrets, apply):

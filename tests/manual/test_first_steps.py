@@ -8,40 +8,25 @@ import httpx
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 from pytest import approx
 
+from fieldcast.region import load_region
 from fieldcast.simulation.region import write_simulated_region
 from fieldcast_services import models, train
+from tests.manual.archives import HRRR_FIELDS, Archives
 from tests.manual.pages import runs
 from tests.manual.terminal import says
-from tests.nwp import made_grib
 from tests.standin import StandIn
-from tests.terrain.made_rasters import copernicus_key, copernicus_tile
 
 PAGES_ADDRESS = "http://127.0.0.1:8000"
-GFS_KEY = re.compile(r"/gfs\.(\d{8}/\d\d)/atmos/gfs\.t\d\dz\.pgrb2\.0p25\.f(\d{3})(\.idx)?")
-GROUND_M = 349
-
-
-class EveryRun(dict):
-    """At 49° N the model's ground is the terrain's, and its temperature is the lead plus 4.9 °C."""
-
-    def get(self, path):
-        if not (parts := GFS_KEY.fullmatch(path)):
-            return super().get(path)
-        run = datetime.strptime(parts[1], "%Y%m%d/%H").replace(tzinfo=UTC)
-        data, index = self[int(parts[2])]
-        return re.sub(rb"d=\d+", f"d={run:%Y%m%d%H}".encode(), index) if parts[3] else made_grib.restamped(data, run)
 
 
 @pytest.fixture
 def archive(monkeypatch):
-    files = EveryRun({lead: (data := made_grib.gfs_lead(lead), made_grib.index_of(data)) for lead in range(1, 49)})
-    for south, west in ((south, west) for south in (48, 49) for west in (15, 16, 17)):
-        tile = copernicus_tile(south, west, lambda lat, lon: 0 * lat + GROUND_M)
-        files[copernicus_key(f"N{south}_00_E0{west}")] = tile
-    with StandIn(files) as host:
-        monkeypatch.setenv("FIELDCAST_GFS_MIRRORS", host.url)
+    with StandIn(Archives()) as host:
+        for model in ("GFS", "HRRR"):
+            monkeypatch.setenv(f"FIELDCAST_{model}_MIRRORS", host.url)
         monkeypatch.setenv("FIELDCAST_DEM_URL", host.url + "/{metres}")
         yield host
 
@@ -138,3 +123,18 @@ def test_a_model_is_rolled_back_and_forth(terminal, block, in_pod):
     assert f"* {newer}" in terminal.run(block, {"VERSION": older})
     assert f"* {older}" in terminal.run(in_pod, {"/regions/NAME.toml": region, "VERSION": newer})
     assert f"* {newer}" in "\n".join(map(str, models(region, store=store)))
+
+
+@pytest.mark.parametrize("name", ["south-moravia", "new-york", "oklahoma"])
+def test_an_example_runs_as_its_comment_says(terminal, archive, name):
+    region = load_region(file := terminal.folder / f"examples/{name}.toml")
+    if region.forecast.source == "hrrr":
+        archive.files = Archives(region.grid.bbox)
+
+    terminal.type(re.search(r"^# +(fieldcast .*)", file.read_text("utf-8"), re.MULTILINE)[1])
+
+    for target in region.targets:
+        with rasterio.open(terminal.folder / f"out/{target}.tif") as raster:
+            # The model's ground is the terrain's, so nothing is left to adjust.
+            expected = HRRR_FIELDS | {"wind_speed": 5} if region.forecast.source == "hrrr" else {"temperature": 5.9}
+            np.testing.assert_allclose(raster.read(1), expected[target], atol=0.06)

@@ -7,7 +7,9 @@ import pytest
 from typer.main import get_command
 
 from fieldcast_services.cli.main import app
+from fieldcast_services.cli.operating import SERVICE_NAMES, SINK_NAMES
 from fieldcast_services.diagnosis.variables import known_variables
+from fieldcast_services.runtime.catalogue import SERVICES, SINKS
 from tests.manual.pages import BLOCKS, FENCED, NOT_RUN, PAGES, ROOT, TAKEN
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -63,3 +65,10 @@ def test_the_variables_are_ones_that_are_read(page):
     named = set(re.findall(r"\bFIELDCAST_(?!TEST_)\w*[A-Z0-9]\b", page.read_text("utf-8")))
     # CONTRIBUTING.md adds a model of that name.
     assert named - known_variables() <= {"FIELDCAST_REGIONAL_MIRRORS"}
+
+
+def test_every_service_has_its_row_and_port_and_is_in_the_help():
+    tables = prose(ROOT / "docs/services.md") + prose(ROOT / "docs/sinks.md")
+    rows = re.findall(r"^\| `([\w-]+)` \|.*\| (\d{4}) \|$", tables, re.MULTILINE)
+    assert dict(rows) == {name: str(service.port) for name, service in (SERVICES | SINKS).items()}
+    assert f"{SERVICE_NAMES}, {SINK_NAMES}".split(", ") == [*SERVICES, *SINKS]
