@@ -79,7 +79,8 @@ def test_the_local_stack_gives_a_subscriber_a_forecast_a_map_and_alerts(
     assert all(is_free(int(port)) for name, port in variables.items() if name.startswith("STACK_"))
     logs = "".join(log.read_text() for log in terminal.folder.glob(".stack/logs/*"))
     assert logs.count('"stopped"') == len([*SERVICES, "api", "webhook-sink"])
-    assert variables["FIELDCAST_KAFKA_PASSWORD"] not in logs
+    assert variables["FIELDCAST_KAFKA_PASSWORD"] not in logs and "in the clear" not in logs
+    assert [line for line in logs.splitlines() if not line.startswith(("{", "The map is at"))] == []
 
 
 @runs(block="services.md: fieldcast run")

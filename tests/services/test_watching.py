@@ -24,8 +24,11 @@ from fieldcast_services.commands.monitor import monitor
 from fieldcast_services.commands.topics import create_topics
 from fieldcast_services.diagnosis.variables import GROUPS
 from fieldcast_services.runtime import dead_letters
+from fieldcast_services.runtime.backlog import Backlog, backlogs
 from infra.processes import free_port, listens, wait_for
+from infra.servers import Kafka
 from tests.nwp.made_grib import region_at
+from tests.servers import point_at
 from tests.services import wire
 from tests.services.published import RUN, publish
 
@@ -62,7 +65,8 @@ def leave_backlog():
 
     async def give_up(bus):
         await dead_letters.post(bus, dead_letters.letter_for(first, "publisher", GridsReady.topic, None, "Malformed."))
-        async with AIOKafkaConsumer(**bus.settings.client_options(), group_id=bus.group("publisher")) as consumer:
+        group = {"group_id": bus.group("publisher"), "enable_auto_commit": False}
+        async with AIOKafkaConsumer(**bus.settings.client_options(), **group) as consumer:
             consumer.assign(partitions := await bus.partitions(GridsReady.topic))
             await consumer.commit({partitions[first.partition]: 1})
 
@@ -184,3 +188,12 @@ def test_what_waits_in_kafka_shows_while_no_worker_runs(kafka, trained, tmp_path
     assert faults(said("doctor", "--store", store)[1]).keys() == {"warn  kafka"}
     monkeypatch.chdir(tmp_path)
     assert "set FIELDCAST_STORE" in faults(said("doctor")[1])["FAIL  kafka"]
+
+
+def test_the_first_look_at_a_new_broker_finds_nothing_waiting(tmp_path, monkeypatch, request):
+    request.addfinalizer((broker := Kafka(tmp_path)).kill)
+    broker.start()
+    point_at(monkeypatch, ("FIELDCAST_KAFKA_",), broker.environment)
+    create_topics(partitions=2)
+
+    assert [*backlogs().values()] == [Backlog(waiting=0, dead_letters=0)] * 5

@@ -1,4 +1,4 @@
-"""Commands that run continuously, and those that look after them."""
+"""Commands that run continuously, and the one that makes their topics."""
 
 import sys
 from pathlib import Path

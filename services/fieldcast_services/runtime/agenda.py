@@ -17,7 +17,7 @@ from fieldcast.retention import prune_maps
 from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import PollDue
 from fieldcast_services.context import Context
-from fieldcast_services.runtime import job_metrics
+from fieldcast_services.runtime.job_metrics import FAILED, OUTAGE_WAITS, measured
 from fieldcast_services.runtime.logs import about, log, log_failure
 from fieldcast_services.runtime.settings import RuntimeSettings
 
@@ -54,7 +54,7 @@ class Agenda(ABC):
         """Return a task's outputs, or nothing if it failed."""
         with about(task), _survived("failed"):
             try:
-                with job_metrics.measured(task):
+                with measured(task):
                     outputs = handle(task, self.context)
             except Exception as error:
                 if not isinstance(error, StoreUnavailableError):
@@ -76,9 +76,7 @@ def _survived(event: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        (
-            job_metrics.OUTAGE_WAITS.labels("store") if isinstance(error, StoreUnavailableError) else job_metrics.FAILED
-        ).inc()
+        (OUTAGE_WAITS.labels("store") if isinstance(error, StoreUnavailableError) else FAILED).inc()
         log_failure(event, error)
 
 
