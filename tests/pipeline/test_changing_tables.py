@@ -64,3 +64,16 @@ def test_a_replay_passes_over_stored_runs_of_retired_stations(tmp_path, store):
     assert set(replay(region, history, day(0))["init_time"]) == {day(0), day(2)}
     with pytest.raises(InputError, match="no run at its stations from 2024-03-04"):
         replay(region, history, day(3))
+
+
+@pytest.mark.parametrize("later", ["0h", "17h"])
+def test_nor_do_they_move_a_nights_minimum(tmp_path, later):
+    made = network(days=12, stations=3, leads=range(1, 37))
+    rows, nights = made.forecasts, []
+    hours = (rows["valid_time"] - rows["init_time"]) / pd.Timedelta("1h")
+    for dense_from in (day(11), day(99)):
+        made.forecasts = rows[(rows["init_time"] >= dense_from) | hours.isin(range(2, 37, 3))]
+        replayed = hindcast(made.write(tmp_path / f"{dense_from:%j}"), day(9), nights=True, later=later)
+        nights.append(replayed[replayed["init_time"] < day(11)])
+    assert nights[0]["so_far"].notna().any()
+    pd.testing.assert_frame_equal(*nights, atol=1e-4)

@@ -23,7 +23,7 @@ def ragged(random, runs=12, leads=4, stations=3):
     known_at[random.random(known_at.shape) < 0.2] = NEVER
     verified = (known_at[slot] < NEVER) & (random.random((runs, leads, stations)) < 0.9)
     sites = pd.DataFrame(index=range(stations))
-    return History(sites, init_time, init_time + 4 * HOUR, hours, verified, {}, slot, {}, {"t": known_at})
+    return History(sites, init_time, init_time + 4 * HOUR, hours, verified, {}, times, slot, {}, {"t": known_at})
 
 
 def seen_by(history, run, station):

@@ -12,15 +12,13 @@ from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.features.panel import Moments
 from fieldcast.nwp.forecasts import Forecasts
 from fieldcast.region import Region
-from fieldcast.seconds import HOUR_S, to_seconds, to_times
+from fieldcast.seconds import DAY_S, to_seconds, to_times
 
 WINDOW = timedelta(days=60)
 """How far back a run's features look, which keeps the cost of a live run flat as history grows."""
 NEVER = np.iinfo(np.int64).max
 LOWEST = "lowest_temperature"
-"""Observed beside temperature: the lowest reading since the lead before."""
-LONGEST_STEP_S = 3 * HOUR_S
-"""Leads farther apart than this can miss a night's minimum."""
+"""Observed beside temperature: the lowest reading of each hour."""
 DEEPEST_DIP_C = 4
 """A minimum farther below its hour's temperature is a whole day's."""
 
@@ -36,10 +34,12 @@ class History:
     given: Mask
     """Where the source has a row."""
     fields: dict[str, Floats]
+    times: Ints
+    """Of the observations: every valid time, and the hours that were observed between them, which nights need."""
     slot: Ints
-    """For each (run, lead), its row of the observations. Many runs forecast the same hour, and share one."""
+    """For each (run, lead), its place among the times. Many runs forecast the same hour, and share one."""
     observed: dict[str, Floats]
-    """By target, as (slot, station). It includes the future: see `known_at` before using a value."""
+    """By target, as (time, station). It includes the future: see `known_at` before using a value."""
     known_at: dict[str, Ints]
     others: pd.DataFrame | None = None
     """The hourly observations of variables that are no targets, where the backbone reads any."""
@@ -56,25 +56,25 @@ class History:
         last_issue: datetime | None = None,
     ) -> Self:
         """Line up forecasts with the usable hourly observations. The last run may have an issue time of its own."""
-        init_time, leads = forecasts.init_time, forecasts.leads
-        # A slot is a valid time, with the hours since the lead before, which its lowest reading spans.
-        hours = np.diff(leads, prepend=leads[:1] - HOUR_S).clip(HOUR_S, LONGEST_STEP_S) // HOUR_S
-        base = hours.max(initial=0) + 1
-        slots, slot = np.unique((init_time[:, None] + leads) * base + hours, return_inverse=True)
-        times, spans = np.divmod(slots, base)
+        init_time = forecasts.init_time
+        valid_time = init_time[:, None] + forecasts.leads
+        times = np.union1d(valid_time, to_seconds(observations["time"].drop_duplicates()))
+        times = times[_around(times, init_time, forecasts.leads)]
         observed, known_at = {}, {}
         for name in region.targets:
             rows = observations[observations["variable"] == name]
             observed[name], known_at[name] = _at_times(rows, sites.index, times)
         if "temperature" in region.targets:
-            observed[LOWEST], known_at[LOWEST] = _lowest(observations, sites.index, times, spans)
+            dips = _at_times(observations[observations["variable"] == "temperature_min"], sites.index, times)
+            observed[LOWEST], known_at[LOWEST] = _lowest(*dips, observed["temperature"], known_at["temperature"])
         issues = [region.forecast.issue_time(time) for time in to_times(init_time).to_pydatetime()]
         if last_issue:
             issues[-1] = last_issue
         return cls(
             sites=sites,
             issue_time=_ascending(np.array([time.timestamp() for time in issues], np.int64)),
-            slot=slot.reshape(len(init_time), len(leads)),
+            times=times,
+            slot=times.searchsorted(valid_time),
             observed=observed,
             known_at=known_at,
             others=observations[~observations["variable"].isin(region.targets)],
@@ -98,15 +98,15 @@ class History:
     def runs(self, first: float, last: float) -> Self:
         """Return the history of those runs."""
         cut = self.between(first, last)
-        slot = self.slot[cut]
-        rows = slice(slot.min(), slot.max() + 1) if slot.size else slice(0, 0)
+        rows = _around(self.times, self.init_time[cut], self.leads)
         return replace(
             self,
             init_time=self.init_time[cut],
             issue_time=self.issue_time[cut],
             given=self.given[cut],
             fields={name: values[cut] for name, values in self.fields.items()},
-            slot=slot - rows.start,
+            times=self.times[rows],
+            slot=self.slot[cut] - rows.start,
             observed={name: values[rows] for name, values in self.observed.items()},
             known_at={name: values[rows] for name, values in self.known_at.items()},
         )
@@ -136,20 +136,16 @@ def _ascending(issue_time: Ints) -> Ints:
     return np.minimum.accumulate(issue_time[::-1])[::-1]
 
 
-def _lowest(observations: pd.DataFrame, stations: pd.Index, times: Ints, hours: Ints) -> tuple[Floats, Ints]:
-    hourly, minima = (observations[observations["variable"] == name] for name in ("temperature", "temperature_min"))
-    lowest = np.full((len(times), len(stations)), np.nan, np.float32)
-    known_at = np.zeros(lowest.shape, np.int64)
-    for back in range(hours.max(initial=0)):
-        rows = hours > back
-        value, known = _at_times(hourly, stations, within := times[rows] - back * HOUR_S)
-        if len(minima):
-            dip, dip_known = _at_times(minima, stations, within)
-            deeper = (dip < value) & (dip >= value - DEEPEST_DIP_C)
-            value, known = np.where(deeper, dip, value), np.where(deeper, np.maximum(known, dip_known), known)
-        lowest[rows] = np.fmin(lowest[rows], value)
-        known_at[rows] = np.maximum(known_at[rows], np.where(np.isnan(value), 0, known))
-    return lowest, np.where(np.isnan(lowest), NEVER, known_at)
+def _around(times: Ints, init_time: Ints, leads: Ints) -> slice:
+    """Return the times that some runs span, and a day on either side, which holds any night that they touch."""
+    if not len(init_time):
+        return slice(0, 0)
+    return slice(*times.searchsorted([init_time[0] - DAY_S, init_time[-1] + leads.max(initial=0) + DAY_S]))
+
+
+def _lowest(dip: Floats, dip_known: Ints, hourly: Floats, known: Ints) -> tuple[Floats, Ints]:
+    deeper = (dip < hourly) & (dip >= hourly - DEEPEST_DIP_C)
+    return np.where(deeper, dip, hourly), np.where(deeper, np.maximum(known, dip_known), known)
 
 
 def _at_times(rows: pd.DataFrame, stations: pd.Index, times: Ints) -> tuple[Floats, Ints]:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from fieldcast.arrays import Floats, Ints, Mask
-from fieldcast.features.history import LONGEST_STEP_S, LOWEST, NEVER, History
+from fieldcast.features.history import LOWEST, NEVER, History
+from fieldcast.frost.nights import LONGEST_STEP_S
 from fieldcast.seconds import HOUR_S, to_seconds
 
 WATCHED_SHARE = 0.8
@@ -26,20 +27,31 @@ class Lows:
 
 def observed_lows(history: History, first: Ints, last: Ints, known_by: Ints) -> Lows:
     """Return the lowest readings between pairs of times, inclusive, from what had arrived by a third."""
-    times, once = np.unique(history.init_time[:, None] + history.leads, return_index=True)
-    at = history.slot.take(once)
-    sources = [(history.observed[name][at], history.known_at[name][at]) for name in ("temperature", LOWEST)]
-    spans = np.diff(times, prepend=times[:1] - HOUR_S).clip(max=LONGEST_STEP_S)
+    times, sources = (
+        history.times,
+        [(history.observed[name], history.known_at[name]) for name in ("temperature", LOWEST)],
+    )
     value, when, span = (np.full((len(first), len(history.sites)), fill) for fill in (np.nan, np.nan, 0.0))
-    for row, (low, high) in enumerate(zip(times.searchsorted(first), times.searchsorted(last, "right"), strict=True)):
+    bounds = times.searchsorted([first - LONGEST_STEP_S, first, last + 1]).T
+    for row, (before, low, high) in enumerate(bounds):
         if low < high:
-            known = (np.where(arrived[low:high] <= known_by[row], each[low:high], np.nan) for each, arrived in sources)
-            readings = np.nan_to_num(np.fmin(*known), nan=np.inf, posinf=np.inf)
+            rows = slice(before, high)
+            known = np.fmin(
+                *(np.where(arrived[rows] <= known_by[row], each[rows], np.nan) for each, arrived in sources)
+            )
+            readings = np.where(np.isnan(known), np.inf, known)[low - before :]
             value[row], when[row] = readings.min(axis=0), times[low + readings.argmin(axis=0)]
-            span[row] = spans[low:high] @ np.isfinite(readings)
+            span[row] = _spans(times[rows], np.isfinite(known))[low - before :].sum(axis=0)
     seen = np.isfinite(value)
     watched = span >= (WATCHED_SHARE * (last - first - GRACE_S))[:, None]
     return Lows(np.where(seen, value, np.nan).astype(np.float32), np.where(seen, when, np.nan), watched)
+
+
+def _spans(times: Ints, reported: Mask) -> Ints:
+    """Return the seconds that each reading stands for: those since the station's last, or an hour after a gap."""
+    latest = np.maximum.accumulate(np.where(reported, times[:, None], 0))
+    since = np.diff(latest, axis=0, prepend=0)
+    return np.where(since > LONGEST_STEP_S, HOUR_S, since)
 
 
 def observed_minima(history: History, nights: pd.DataFrame) -> Floats:

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fieldcast.arrays import Floats, Ints, Mask
-from fieldcast.features.history import LONGEST_STEP_S
 from fieldcast.features.panel import Moments
 from fieldcast.region import Region
-from fieldcast.seconds import to_seconds, to_times
+from fieldcast.seconds import HOUR_S, to_seconds, to_times
+
+LONGEST_STEP_S = 3 * HOUR_S
+"""Leads or readings farther apart than this can miss a night's minimum."""
 
 
 def night_around(region: Region, seconds: Ints) -> tuple[Ints, Ints]:

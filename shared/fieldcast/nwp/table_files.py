@@ -22,6 +22,7 @@ from fieldcast.store.base import Store
 from fieldcast_schemas.base import Record, UtcTime
 
 KIND = "tables"
+_Digests = dict[str, dict[datetime, str]]
 
 
 class Contents(Record):
@@ -39,12 +40,18 @@ class _Parsed(NamedTuple):
 class TableFiles:
     """A table's files as they are at one moment. It keeps those that it had to read."""
 
-    def __init__(self, region: Region, store: Store | None, listed: pd.Index, states: dict[Path, str]) -> None:
+    def __init__(
+        self, region: Region, store: Store | None, listed: pd.Index, states: dict[Path, str], earlier: _Digests
+    ) -> None:
         self.states, self._region, self._listed = states, region, listed
         self._parsed: dict[Path, _Parsed] = {}
         known = _remembered(region, store) if store else {}
-        unknown = [path for path, state in states.items() if state not in known]
-        found = known | {states[path]: self._digests(path) for path in progress(unknown, "Reading forecast tables")}
+        unknown = [path for path, state in states.items() if state not in known and state not in earlier]
+        found = (
+            earlier
+            | known
+            | {states[path]: self._digests(path) for path in progress(unknown, "Reading forecast tables")}
+        )
         runs: dict[datetime, dict[Path, str]] = defaultdict(dict)
         for path, state in states.items():
             for init_time, digest in found[state].items():
@@ -56,8 +63,9 @@ class TableFiles:
             read_forecast_table(region)
         for init_time in {time for path in unknown for time in found[states[path]] if len(runs[time]) > 1}:
             self.rows(init_time)
-        if store and known.keys() != set(states.values()):
-            _remember(region, store, Contents(files={state: found[state] for state in states.values()}))
+        self.digests = {state: found[state] for state in states.values()}
+        if store and known.keys() != self.digests.keys():
+            _remember(region, store, Contents(files=self.digests))
 
     def rows(self, init_time: datetime) -> pd.DataFrame:
         """Return a run, as `read_forecast_table` has it."""
@@ -87,7 +95,7 @@ class TableFiles:
         return self._parsed[path]
 
 
-def _remembered(region: Region, store: Store) -> dict[str, dict[datetime, str]]:
+def _remembered(region: Region, store: Store) -> _Digests:
     key = store.last_key(f"{region.name}/{KIND}")
     return contents.files if key and (contents := store.find(key, Contents)) else {}
 
@@ -116,7 +124,8 @@ def table_files(region: Region, store: Store | None) -> TableFiles:
     with _LOCK:
         files = _LATEST.get(key)
     if files is None or files.states != states:
-        files = TableFiles(region, store, listed, states)
+        # Another replica may have written what the store remembers, of copies of its own.
+        files = TableFiles(region, store, listed, states, files.digests if files else {})
         with _LOCK:
             _LATEST[key] = files
     return files

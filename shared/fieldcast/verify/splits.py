@@ -52,7 +52,7 @@ def held_out_stations(history: History, later_rows: Mask, folds: int | None) -> 
 
 def silent_stations(history: History, target: str) -> dict[float, pd.Index]:
     """Return those to silence for each share. Each set holds the one before it, and one station always reports."""
-    stations = shuffled(history, np.asarray(np.isfinite(history.observed[target]).any(axis=0)))
+    stations = shuffled(history, np.asarray(np.isfinite(history.observed[target][np.unique(history.slot)]).any(axis=0)))
     counts = {share: min(max(1, round(share * len(stations))), len(stations) - 1) for share in SILENT_SHARES}
     return {share: stations[:count] for share, count in counts.items() if count > 0}
 
