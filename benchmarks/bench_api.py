@@ -17,7 +17,7 @@ from rasterio.warp import transform
 
 from benchmarks import endpoints
 from benchmarks.harness import Row, in_fresh_process, median_seconds
-from fieldcast.manifests import manifest_key
+from fieldcast.issuing.manifests import manifest_key
 from fieldcast.simulation.landscape import BOX
 from fieldcast.simulation.region import write_simulated_region
 from fieldcast.store.opening import open_store

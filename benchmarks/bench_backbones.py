@@ -9,6 +9,7 @@ import pandas as pd
 
 from benchmarks.harness import Row, in_fresh_process, median_seconds, real_data
 from fieldcast.backbones.graph import BATCH_ROWS
+from fieldcast.common.seconds import HOUR_S, to_seconds
 from fieldcast.features.builder import run_features
 from fieldcast.features.history import History
 from fieldcast.features.loading import history_from_tables
@@ -17,7 +18,6 @@ from fieldcast.models.station_table import estimates_table
 from fieldcast.models.training import MOST_ROWS, fit_models
 from fieldcast.nwp.forecasts import Forecasts
 from fieldcast.region import Region, load_region
-from fieldcast.seconds import HOUR_S, to_seconds
 from fieldcast.simulation import sensors, weather
 from fieldcast.simulation.landscape import Landscape
 from fieldcast.simulation.region import LAST_RUN

@@ -12,14 +12,14 @@ import numpy as np
 
 from benchmarks.harness import Row, command, in_fresh_process, median_seconds
 from benchmarks.histories import Size, write_history
+from fieldcast.common.times import iso
 from fieldcast.hindcast import replay
-from fieldcast.manifests import latest_manifest
+from fieldcast.issuing.manifests import latest_manifest
 from fieldcast.models.training import fit_models
 from fieldcast.region import load_region
 from fieldcast.simulation.region import LAST_RUN, write_simulated_region
 from fieldcast.store.folder import FolderStore
 from fieldcast.store.opening import open_store
-from fieldcast.times import iso
 from fieldcast_schemas.messages import RunDue
 from fieldcast_services import train
 from fieldcast_services.commands.hindcast import whole_history

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.harness import Row, median_seconds
 from benchmarks.histories import Size
-from fieldcast.manifests import manifest_key, stem
+from fieldcast.issuing.manifests import manifest_key, stem
 from fieldcast.simulation.landscape import BOX
 from fieldcast.simulation.region import LAST_RUN, write_simulated_region
 from fieldcast.store.folder import FolderStore

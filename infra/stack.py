@@ -15,8 +15,8 @@ from threading import Event
 
 from dotenv import dotenv_values
 
+from fieldcast.common.kafka import BusUnavailableError
 from fieldcast.errors import StoreUnavailableError
-from fieldcast.kafka import BusUnavailableError
 from fieldcast_services.runtime.catalogue import SERVICES, SINKS
 from infra.deployment import API, Deployment
 from infra.install import installed
@@ -130,7 +130,7 @@ class Stack:
         return None
 
     def _is_serving(self, docker: bool) -> bool:
-        from fieldcast.manifests import latest_manifest
+        from fieldcast.issuing.manifests import latest_manifest
         from fieldcast.store.opening import open_store
         from fieldcast_services.runtime.bus import Bus, on_bus
         from fieldcast_services.runtime.regions import load_regions

@@ -10,7 +10,7 @@ from itertools import accumulate
 
 import pytest
 
-from fieldcast.manifests import published
+from fieldcast.issuing.manifests import published
 from fieldcast.nwp.runs import available_runs
 from fieldcast.nwp.stored import stored_runs
 from fieldcast.store.opening import store_at

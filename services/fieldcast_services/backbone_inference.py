@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from fieldcast.manifests import key_fields, stem
+from fieldcast.issuing.manifests import key_fields, stem
+from fieldcast.issuing.pins import Pins
 from fieldcast.models.station_table import estimates_table
 from fieldcast.models.versions import pinned_model
-from fieldcast.pins import Pins
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import to_parquet
 from fieldcast.verify.live import KIND, MARK

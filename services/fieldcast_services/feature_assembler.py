@@ -1,9 +1,9 @@
 """feature-assembler: pins a forecast's run, observations, model and settings, and builds its features."""
 
 from fieldcast.features.assembly import assemble
-from fieldcast.manifests import key_fields
+from fieldcast.issuing.manifests import key_fields
+from fieldcast.issuing.pins import pinned, pins_key, revisions
 from fieldcast.nwp.stored import StoredRun
-from fieldcast.pins import pinned, pins_key, revisions
 from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import FeaturesReady, NwpReady
 from fieldcast_services.context import Context

@@ -1,8 +1,8 @@
 """knn-superres: carries the stations' correction to the map, and to the stations without observations."""
 
-from fieldcast.manifests import key_fields, stem
+from fieldcast.issuing.manifests import key_fields, stem
+from fieldcast.issuing.pins import Pins
 from fieldcast.models.station_table import in_order
-from fieldcast.pins import Pins
 from fieldcast.products.grids import KIND, Products
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import from_parquet

@@ -1,9 +1,9 @@
 """publisher: draws a forecast's picture, writes its manifest and tells the subscribers."""
 
 from fieldcast.alerts.issuing import alert_log, store_alerts
-from fieldcast.announcement import announcement
-from fieldcast.manifests import key_fields, manifest_key, stem
-from fieldcast.pins import Pins
+from fieldcast.issuing.announcement import announcement
+from fieldcast.issuing.manifests import key_fields, manifest_key, stem
+from fieldcast.issuing.pins import Pins
 from fieldcast.products.preview import preview
 from fieldcast.products.relief import stored_ground
 from fieldcast.stations.health import station_health

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 
+from fieldcast.common.progress import progress
+from fieldcast.common.times import iso
 from fieldcast.errors import InputError
 from fieldcast.features.builder import run_features
 from fieldcast.features.history import WINDOW, History
@@ -18,9 +20,7 @@ from fieldcast.models.station_table import at_all_stations, in_order, station_ta
 from fieldcast.models.succession import challenge
 from fieldcast.models.target import NIGHT, Models
 from fieldcast.models.training import fit_models
-from fieldcast.progress import progress
 from fieldcast.region import Region
-from fieldcast.times import iso
 
 
 def replay(

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from fieldcast.alerts.settings import AlertSettings
+from fieldcast.common.text import decoded
 from fieldcast.errors import InputError
 from fieldcast.frost.settings import FrostSettings
 from fieldcast.models.settings import ModelSettings
@@ -15,7 +16,6 @@ from fieldcast.nwp.settings import ForecastSettings
 from fieldcast.sections import Section, TimeZone, VariableName
 from fieldcast.stations.settings import ObservationSettings, StationListSettings
 from fieldcast.terrain.settings import GridSettings
-from fieldcast.text import decoded
 from fieldcast.variables import VARIABLES
 from fieldcast_schemas.base import RegionName
 

@@ -11,7 +11,7 @@ from zoneinfo import available_timezones
 import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
-from fieldcast.bucket_files import in_bucket
+from fieldcast.store.bucket_files import in_bucket
 from fieldcast.variables import VARIABLES
 
 MAX_WAIT = timedelta(days=30)

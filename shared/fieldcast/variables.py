@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 
 STANDARD_LAPSE_C_PER_M = -0.0065
 ZERO_KELVIN_C = -273.15

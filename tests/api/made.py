@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from fieldcast.manifests import manifest_key, stem
+from fieldcast.issuing.manifests import manifest_key, stem
 from fieldcast.products.geotiff import bands_to_geotiff, to_geotiff
 from fieldcast.stations.health import station_health
 from fieldcast.store.parquet import to_parquet

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from open_meteo import HourlyParameters, OpenMeteo, OpenMeteoError
 
-from fieldcast.manifests import manifest_key
+from fieldcast.issuing.manifests import manifest_key
 from fieldcast.store.parquet import from_parquet, to_parquet
 from tests.api.conftest import POINT, ok, refused
 from tests.api.made import HOUR, INSIDE, hours_ago, publish

@@ -18,7 +18,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from fieldcast.errors import InputError
-from fieldcast.manifests import manifest_key
+from fieldcast.issuing.manifests import manifest_key
 from fieldcast.serving.cache import if_warm
 from fieldcast.serving.reader import Reader
 from fieldcast.stations.health import station_health

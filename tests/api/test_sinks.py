@@ -9,8 +9,8 @@ from threading import Event, Thread
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from fieldcast.announcement import announcement
 from fieldcast.errors import InputError, SinkUnavailableError
+from fieldcast.issuing.announcement import announcement
 from fieldcast.region import load_region
 from fieldcast.simulation.region import write_simulated_region
 from fieldcast.stations.history import stored_readings

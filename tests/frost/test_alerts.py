@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from fieldcast.alerts.issuing import alert_log
-from fieldcast.manifests import latest_manifest
+from fieldcast.issuing.manifests import latest_manifest
 from fieldcast.region import load_region
 from fieldcast_schemas.messages import RunDue
 from fieldcast_services import backbone_inference, feature_assembler, gfs_ingest, knn_superres, publisher

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from fieldcast.errors import InputError
 from fieldcast.frost.nights import night_around
+from fieldcast.issuing.schedule import due
 from fieldcast.models.intervals import Estimate
 from fieldcast.models.probability import probability_below
 from fieldcast.region import Region, load_region
-from fieldcast.schedule import due
 from fieldcast.store.parquet import from_parquet
 from fieldcast_services import forecast, hindcast
 from tests.pipeline.tables import day, network

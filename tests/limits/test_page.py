@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from fieldcast import announcement, web
 from fieldcast.backbones.tabpfn import MOST_CPU_QUERIES
+from fieldcast.common import web
+from fieldcast.issuing import announcement
 from tests.limits.capped import LIMITS
 
 PAGE = Path(__file__).parents[2] / "docs/limits.md"

@@ -10,8 +10,8 @@ import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
-from fieldcast import web
-from fieldcast.kafka import KafkaSettings
+from fieldcast.common import web
+from fieldcast.common.kafka import KafkaSettings
 from fieldcast.nwp import download
 from fieldcast.stations.sources import topic
 from fieldcast.terrain import copernicus

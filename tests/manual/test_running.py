@@ -9,8 +9,8 @@ import httpx
 import pytest
 from rasterio.io import MemoryFile
 
-from fieldcast.announcement import announcement
-from fieldcast.manifests import latest_manifest
+from fieldcast.issuing.announcement import announcement
+from fieldcast.issuing.manifests import latest_manifest
 from fieldcast.simulation.region import write_simulated_region
 from fieldcast_schemas.alerts import Alert
 from fieldcast_schemas.messages import FeaturesReady, ForecastPublished

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from fieldcast.common.seconds import to_times
 from fieldcast.nwp.at_stations import at_stations
-from fieldcast.seconds import to_times
 
 
 def station_rows(region, store, runs, stations):

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from fieldcast.arrays import UTC_TIME
+from fieldcast.common.arrays import UTC_TIME
 from fieldcast.errors import InputError
 from fieldcast.nwp.runs import available_runs, ingest, newest_run, sync_local
 from fieldcast.nwp.sampling import open_crop, sample

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fieldcast import web
+from fieldcast.common import web
 from fieldcast.errors import InputError, SourceUnavailableError
 from tests.standin import QUICK_RETRIES, StandIn, refusing_url
 

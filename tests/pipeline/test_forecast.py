@@ -9,7 +9,7 @@ import pytest
 import rasterio
 
 from fieldcast.errors import InputError
-from fieldcast.manifests import latest_manifest
+from fieldcast.issuing.manifests import latest_manifest
 from fieldcast.models.promotions import standing_promotion
 from fieldcast.region import load_region
 from fieldcast.terrain.ground import build_terrain

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from fieldcast.manifests import manifest_key, stem
+from fieldcast.issuing.manifests import manifest_key, stem
 from fieldcast.store.parquet import to_parquet
 from fieldcast_schemas.base import ForecastKey
 from fieldcast_schemas.manifest import Manifest, MapFile

@@ -12,7 +12,7 @@ import pytest
 from rasterio import MemoryFile
 
 from fieldcast.errors import StoreUnavailableError
-from fieldcast.manifests import latest_manifest, manifest_key
+from fieldcast.issuing.manifests import latest_manifest, manifest_key
 from fieldcast.region import load_region
 from fieldcast.store.opening import open_store
 from fieldcast.store.parquet import from_parquet

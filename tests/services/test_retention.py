@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 
 from fieldcast.errors import InputError
-from fieldcast.manifests import manifest_key
-from fieldcast.retention import prune_maps
+from fieldcast.issuing.manifests import manifest_key
+from fieldcast.issuing.retention import prune_maps
 from fieldcast.store.opening import open_store
 from fieldcast_schemas.topics import RETENTION
 from fieldcast_services.runtime.settings import RuntimeSettings

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import httpx
 
-from fieldcast.manifests import latest_manifest, manifest_key, published
+from fieldcast.issuing.manifests import latest_manifest, manifest_key, published
 from fieldcast.store.opening import open_store
 from fieldcast_services import forecast
 from infra.deployment import FIELDCAST

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from fieldcast.issuing.schedule import due
 from fieldcast.region import Region
-from fieldcast.schedule import due
 from fieldcast.store.opening import open_store
 from tests.services.published import LATENCY, RUN, publish
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from fieldcast.announcement import MAX_MESSAGE_BYTES, announcement
+from fieldcast.issuing.announcement import MAX_MESSAGE_BYTES, announcement
 from fieldcast.store.parquet import from_parquet
 from fieldcast_schemas.documents import documents
 from fieldcast_schemas.messages import FeaturesReady, ForecastPublished

@@ -12,8 +12,8 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fieldcast.common.kafka import KafkaSettings
 from fieldcast.errors import InputError
-from fieldcast.kafka import KafkaSettings
 from fieldcast.stations import ledger
 from fieldcast.stations.history import backfill, last_poll, poll, stored_readings
 from fieldcast.stations.hourly import hourly

@@ -8,9 +8,9 @@ import pytest
 import rasterio
 
 from fieldcast.features.loading import history_from_store
-from fieldcast.manifests import latest_manifest
+from fieldcast.issuing.manifests import latest_manifest
+from fieldcast.issuing.pins import Pins
 from fieldcast.nwp.stored import stored_runs
-from fieldcast.pins import Pins
 from fieldcast.products.export import export
 from fieldcast.region import load_region
 from fieldcast.simulation.region import write_simulated_region

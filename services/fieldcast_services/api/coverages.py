@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fieldcast.cf import UDUNITS
+from fieldcast.common.cf import UDUNITS
 from fieldcast.errors import InputError
 from fieldcast.sections import suggestion
 from fieldcast.serving.forecast import Forecast, Quantity

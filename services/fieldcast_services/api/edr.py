@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
+from fieldcast.common.times import as_utc, iso
 from fieldcast.errors import InputError, NotPublishedError
 from fieldcast.nwp.geometry import around
 from fieldcast.serving.catalogue import Latest
 from fieldcast.serving.reader import Reader
-from fieldcast.times import as_utc, iso
 from fieldcast_services.api import coverages
 from fieldcast_services.api.open_meteo.query import MOST_POINTS
 from fieldcast_services.api.shared import Reading, as_json

@@ -7,7 +7,7 @@ import numpy as np
 from fastapi import APIRouter, Query
 
 from fieldcast.errors import InputError
-from fieldcast.manifests import forecast_id, published
+from fieldcast.issuing.manifests import forecast_id, published
 from fieldcast.serving.catalogue import Latest
 from fieldcast.serving.forecast import MINIMUM, Forecast, Layer
 from fieldcast.serving.legend import legend, value_range

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, SecretStr
 from pydantic_settings import SettingsConfigDict
 
-from fieldcast.environment import Environment
+from fieldcast.common.environment import Environment
 from fieldcast.errors import InputError
 from fieldcast.sections import Duration
 from fieldcast_services.runtime.settings import Period

@@ -18,7 +18,7 @@ def list_letters(
     ids: LetterIds = None, json: Annotated[bool, Option("--json", help="Whole letters, one a line.")] = False
 ) -> None:
     """Show each letter's id, time, service, region and cause."""
-    from fieldcast.times import iso
+    from fieldcast.common.times import iso
     from fieldcast_services.commands.dead_letters import list_letters
 
     found = list_letters(ids or [])

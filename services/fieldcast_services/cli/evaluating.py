@@ -65,7 +65,7 @@ def promote(
     predict: Predict = None,
 ) -> None:
     """Use a version for new forecasts. An older one is a rollback."""
-    from fieldcast.times import iso
+    from fieldcast.common.times import iso
     from fieldcast_services.commands.promote import promote
 
     done = promote(region, version, store=store, backbone=backbone, superres=superres, predict=predict)

@@ -45,7 +45,7 @@ def forecast(
     predict: Predict = None,
 ) -> None:
     """Forecast a run, training first if that is due."""
-    from fieldcast.times import iso
+    from fieldcast.common.times import iso
     from fieldcast_services.commands.forecast import forecast
 
     done = forecast(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
+from fieldcast.common.times import as_utc, iso
 from fieldcast.errors import InputError
 from fieldcast.nwp.backfill import Backfill, Outcome, thinned
 from fieldcast.nwp.runs import sync_local
@@ -14,7 +15,6 @@ from fieldcast.region import Region, load_region
 from fieldcast.stations import history
 from fieldcast.store.base import Store
 from fieldcast.store.opening import open_store
-from fieldcast.times import as_utc, iso
 
 EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
 

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from fieldcast.common.times import iso
 from fieldcast.errors import InputError
 from fieldcast.frost.fields import read_fields
 from fieldcast.nwp.runs import source_of
@@ -20,7 +21,6 @@ from fieldcast.stations.station_list import read_station_list
 from fieldcast.stations.survey import Survey, accepted_by_hour, survey
 from fieldcast.store.opening import open_store
 from fieldcast.terrain.ground import build_terrain, station_sites
-from fieldcast.times import iso
 
 
 def check(

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fieldcast.backbones.registry import BACKBONES
+from fieldcast.common.times import as_utc
 from fieldcast.errors import InputError
 from fieldcast.features.history import History
 from fieldcast.nwp.runs import ingest
@@ -15,7 +16,6 @@ from fieldcast.sections import suggestion
 from fieldcast.store.base import Store
 from fieldcast.store.opening import open_store
 from fieldcast.terrain.ground import load_terrain, stored_terrain
-from fieldcast.times import as_utc
 from fieldcast.verify.maps import Maps, draw_maps
 from fieldcast.verify.report.files import check_folder, write_report
 from fieldcast.verify.splits import FOLDS

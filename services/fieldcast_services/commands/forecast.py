@@ -3,13 +3,13 @@
 from datetime import datetime
 from pathlib import Path
 
+from fieldcast.common.times import as_utc, iso
 from fieldcast.errors import InputError
 from fieldcast.nwp.runs import ingest, newest_run
 from fieldcast.products.export import export
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.store.opening import open_store
-from fieldcast.times import as_utc, iso
 from fieldcast_schemas.messages import ForecastPublished, RunDue
 from fieldcast_services.commands.inputs import region_of, store_inputs
 from fieldcast_services.context import Context

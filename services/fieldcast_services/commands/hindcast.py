@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
+from fieldcast.common.times import as_utc
 from fieldcast.errors import InputError
 from fieldcast.features.history import History
 from fieldcast.features.loading import history_from_store, history_from_tables
@@ -21,7 +22,6 @@ from fieldcast.stations.settings import FileSource
 from fieldcast.store.base import Store
 from fieldcast.store.opening import open_store
 from fieldcast.store.parquet import to_parquet
-from fieldcast.times import as_utc
 from fieldcast_services.commands.inputs import region_of, store_inputs
 
 

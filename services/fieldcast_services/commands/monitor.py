@@ -8,10 +8,10 @@ from threading import Event
 
 from prometheus_client import Gauge
 
-from fieldcast.kafka import KafkaSettings
-from fieldcast.manifests import latest_manifest
+from fieldcast.common.kafka import KafkaSettings
+from fieldcast.issuing.manifests import latest_manifest
+from fieldcast.issuing.schedule import next_issue
 from fieldcast.region import Region
-from fieldcast.schedule import next_issue
 from fieldcast.stations.history import last_poll
 from fieldcast.store.base import Store
 from fieldcast.store.opening import store_at

@@ -7,8 +7,8 @@ from pathlib import Path
 from threading import Event
 
 from fieldcast.alerts.issuing import alert_log
+from fieldcast.issuing.schedule import awaits_poll
 from fieldcast.region import Region
-from fieldcast.schedule import awaits_poll
 from fieldcast.store.base import Store
 from fieldcast.store.opening import FORMAT_KEY, open_store
 from fieldcast_schemas.base import Message

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from fieldcast import manifests, pins
+from fieldcast.common.times import iso
+from fieldcast.issuing import manifests, pins
+from fieldcast.issuing.schedule import next_issue
 from fieldcast.models.promotions import standing_promotion
 from fieldcast.nwp import stored
 from fieldcast.products import grids
 from fieldcast.region import Region
-from fieldcast.schedule import next_issue
 from fieldcast.stations.history import last_poll
 from fieldcast.store.base import Store
 from fieldcast.store.opening import store_at
-from fieldcast.times import iso
 from fieldcast.verify import live
 from fieldcast_schemas.manifest import Manifest
 from fieldcast_services.runtime.regions import load_regions

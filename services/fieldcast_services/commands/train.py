@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from fieldcast.common.times import as_utc, iso
 from fieldcast.errors import InputError
 from fieldcast.models.cards import ModelCard, retraining_time
 from fieldcast.models.promotions import promote
@@ -13,7 +14,6 @@ from fieldcast.nwp.stored import newest_stored
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.store.opening import open_store
-from fieldcast.times import as_utc, iso
 from fieldcast_services.commands.inputs import region_of, store_inputs
 from fieldcast_services.trainer import training_history
 

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from fieldcast.backbones.machine import require
 from fieldcast.backbones.registry import TRAINING_EXTRAS
+from fieldcast.common.times import iso
 from fieldcast.errors import InputError
 from fieldcast.frost.fields import read_fields
 from fieldcast.models.cards import read_card
@@ -17,7 +18,6 @@ from fieldcast.stations.sources.delivery import Request
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.store.base import Store
 from fieldcast.terrain.ground import build_terrain
-from fieldcast.times import iso
 from fieldcast_services.diagnosis.findings import ConcernError
 
 

@@ -11,11 +11,11 @@ from fieldcast_services.runtime.settings import RuntimeSettings
 
 GROUPS = (
     "fieldcast.backbones.machine:Hardware",
-    "fieldcast.kafka:KafkaSettings",
+    "fieldcast.common.kafka:KafkaSettings",
     "fieldcast.stations.sources.iem:IemSettings",
     "fieldcast.store.connection:S3Settings",
     "fieldcast.terrain.copernicus:DemSettings",
-    "fieldcast.web:WebSettings",
+    "fieldcast.common.web:WebSettings",
     "fieldcast_services.api.settings:ApiSettings",
     "fieldcast_services.runtime.settings:RuntimeSettings",
     "fieldcast_services.sinks.senslog:Settings",

@@ -12,8 +12,8 @@ from typing import Any
 from structlog.contextvars import bound_contextvars
 
 from fieldcast.errors import StoreUnavailableError
+from fieldcast.issuing.retention import prune_maps
 from fieldcast.region import Region
-from fieldcast.retention import prune_maps
 from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import PollDue
 from fieldcast_services.context import Context
@@ -111,8 +111,8 @@ class Runs(Agenda):
     _pruned: dict[str, datetime] = field(default_factory=dict)
 
     def _due(self, region: Region, now: datetime) -> list[Message]:
+        from fieldcast.issuing.schedule import due
         from fieldcast.nwp.runs import sync_local
-        from fieldcast.schedule import due
 
         store, settings, known = self.context.store, self.settings, self._rests.get(region.name, {})
         runs = due(region, store, now, catch_up=settings.catch_up, issue_from=settings.issue_from)

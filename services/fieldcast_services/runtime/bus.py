@@ -12,8 +12,8 @@ from faststream.kafka import KafkaBroker, Topic
 from faststream.kafka.message import FAKE_CONSUMER, KafkaMessage
 from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
 
+from fieldcast.common.kafka import BusUnavailableError, KafkaSettings
 from fieldcast.errors import InputError
-from fieldcast.kafka import BusUnavailableError, KafkaSettings
 from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import DeadLetter
 from fieldcast_schemas.topics import INTERNAL, PUBLIC, headers_of, key_of

@@ -7,9 +7,9 @@ from queue import SimpleQueue
 from threading import Event, Thread
 
 from fieldcast.alerts.issuing import alert_log
-from fieldcast.announcement import announcement
 from fieldcast.errors import SinkUnavailableError, StoreUnavailableError
-from fieldcast.manifests import latest_manifest
+from fieldcast.issuing.announcement import announcement
+from fieldcast.issuing.manifests import latest_manifest
 from fieldcast_schemas.base import Message
 from fieldcast_services.context import Context
 from fieldcast_services.runtime.agenda import Handler

@@ -8,11 +8,11 @@ import asyncio
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from fieldcast.common.times import stamp
 from fieldcast.errors import StoreUnavailableError
+from fieldcast.issuing.schedule import awaits_poll
 from fieldcast.models.promotions import training_is_due
-from fieldcast.schedule import awaits_poll
 from fieldcast.store.base import day_prefix
-from fieldcast.times import stamp
 from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import NwpReady, ObservationsReady
 from fieldcast_services.context import Context

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
+from fieldcast.common.kafka import KafkaSettings
 from fieldcast.errors import FieldcastError
-from fieldcast.kafka import KafkaSettings
 from fieldcast.region import Region
 from fieldcast.store.opening import FORMAT_KEY, open_store
 from fieldcast_services.context import Context

@@ -1,6 +1,6 @@
 """The stages in one process: each handler's messages go straight to the next."""
 
-from fieldcast.progress import progress
+from fieldcast.common.progress import progress
 from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import ForecastPublished, RunDue
 from fieldcast_services import backbone_inference, feature_assembler, gfs_ingest, knn_superres, publisher

@@ -9,8 +9,8 @@ from typing import Any
 import structlog
 from structlog import contextvars, processors, stdlib
 
+from fieldcast.common.times import iso
 from fieldcast.errors import FieldcastError
-from fieldcast.times import iso
 from fieldcast_schemas.base import ForecastMessage, Message
 
 SECRET_VARIABLE = re.compile(r"(FIELDCAST|AWS)_\w*(PASSWORD|SECRET|TOKEN|SECRET_KEY|API_KEY|SECRET_ACCESS_KEY)")

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from fieldcast.environment import Environment
+from fieldcast.common.environment import Environment
+from fieldcast.common.times import as_utc
 from fieldcast.errors import InputError
 from fieldcast.sections import Duration
-from fieldcast.times import as_utc
 from fieldcast_schemas.topics import RETENTION
 
 

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 import pyarrow
 
+from fieldcast.common.kafka import BusUnavailableError
 from fieldcast.errors import SinkUnavailableError, StoreUnavailableError
-from fieldcast.kafka import BusUnavailableError
 from fieldcast_services.runtime.job_metrics import OUTAGE_WAITS
 from fieldcast_services.runtime.logs import cause_of, log
 from fieldcast_services.runtime.settings import RuntimeSettings

@@ -6,12 +6,12 @@ from typing import Annotated
 import pandas as pd
 from pydantic import Field
 
+from fieldcast.common.web import NotFoundError, WebError
 from fieldcast.errors import InputError, SinkUnavailableError
-from fieldcast.manifests import latest_manifest, supersedes
+from fieldcast.issuing.manifests import latest_manifest, supersedes
 from fieldcast.sections import Duration
 from fieldcast.stations.senslog import ForecastSensors, SensLogSettings, Session
 from fieldcast.store.parquet import from_parquet
-from fieldcast.web import NotFoundError, WebError
 from fieldcast_schemas.base import Message
 from fieldcast_schemas.messages import ForecastPublished
 from fieldcast_services.context import Context

@@ -10,9 +10,9 @@ from pydantic import AfterValidator, SecretStr
 from pydantic_settings import SettingsConfigDict
 from standardwebhooks.webhooks import Webhook
 
-from fieldcast.environment import Environment
+from fieldcast.common.environment import Environment
+from fieldcast.common.web import is_private_channel
 from fieldcast.errors import InputError, SinkUnavailableError
-from fieldcast.web import is_private_channel
 from fieldcast_schemas.alerts import Alert
 from fieldcast_schemas.base import Message
 from fieldcast_services.context import Context

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from fieldcast.alerts.settings import AlertSettings
-from fieldcast.manifests import key_fields
+from fieldcast.issuing.manifests import key_fields
 from fieldcast_schemas.alerts import Alert, AlertLog, AlertState
 from fieldcast_schemas.base import ForecastKey
 

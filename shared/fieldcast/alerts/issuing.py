@@ -6,8 +6,8 @@ import pandas as pd
 
 from fieldcast.alerts.candidates import frost_states, model_error_states
 from fieldcast.alerts.changes import next_alerts
-from fieldcast.manifests import latest_manifest, stem, supersedes
-from fieldcast.pins import Pins
+from fieldcast.issuing.manifests import latest_manifest, stem, supersedes
+from fieldcast.issuing.pins import Pins
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import from_parquet
 from fieldcast_schemas.alerts import AlertLog

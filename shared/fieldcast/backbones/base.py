@@ -7,10 +7,10 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.common.arrays import Floats, Ints, Mask
+from fieldcast.common.seconds import DAY_S
 from fieldcast.features.panel import Panel
 from fieldcast.models.settings import ModelSettings
-from fieldcast.seconds import DAY_S
 from fieldcast.variables import Variable
 
 SEASON_NEEDS_DAYS = 330

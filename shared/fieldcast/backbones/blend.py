@@ -10,11 +10,11 @@ import numpy as np
 from lightgbm import Booster
 from scipy.optimize import nnls
 
-from fieldcast.arrays import Floats
 from fieldcast.backbones.base import Examples, Inputs
 from fieldcast.backbones.levels import Levels
 from fieldcast.backbones.ridge import Ridge, fit_ridge, huber_weights
 from fieldcast.backbones.trees import fit_fold_trees, predict_trees
+from fieldcast.common.arrays import Floats
 from fieldcast_schemas.base import Record
 
 MOST_TREES = 150

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.features.panel import Panel
 from fieldcast_schemas.base import Record
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fieldcast.arrays import Floats, Ints
 from fieldcast.backbones.machine import wants_gpu
+from fieldcast.common.arrays import Floats, Ints
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 BATCH_ROWS = 128

@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats, Ints
 from fieldcast.backbones.base import Network
 from fieldcast.backbones.ridge import Ridge, fit_ridge, fit_ridges
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast_schemas.base import Record
 
 FEWEST_OWN_ROWS = 100

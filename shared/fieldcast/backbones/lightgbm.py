@@ -6,9 +6,9 @@ from typing import Self
 
 from lightgbm import Booster
 
-from fieldcast.arrays import Floats
 from fieldcast.backbones.base import Examples, Inputs
 from fieldcast.backbones.trees import fit_fold_trees, fit_trees, predict_trees
+from fieldcast.common.arrays import Floats
 
 TREES = 100
 

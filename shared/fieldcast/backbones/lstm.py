@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from fieldcast.arrays import Floats
 from fieldcast.backbones.base import Examples, Inputs
 from fieldcast.backbones.graph import Graph
 from fieldcast.backbones.linear_table import LinearTable
 from fieldcast.backbones.lstm_inputs import Encoding
 from fieldcast.backbones.machine import require
+from fieldcast.common.arrays import Floats
 from fieldcast_schemas.base import Record
 
 PRIOR_ROWS = 100

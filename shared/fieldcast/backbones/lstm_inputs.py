@@ -5,14 +5,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats, Ints
 from fieldcast.backbones.base import Inputs
 from fieldcast.backbones.geography import GROUPS, MOST_CLASSES, Classes
 from fieldcast.backbones.graph import Batch, Feed
+from fieldcast.common.arrays import Floats, Ints
+from fieldcast.common.seconds import DAY_S
 from fieldcast.features.places import YEAR_S
 from fieldcast.features.sequences import NEIGHBOURS
 from fieldcast.features.windows import Windows
-from fieldcast.seconds import DAY_S
 from fieldcast_schemas.base import Record
 
 SAMPLED_WINDOWS = 4000

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import Literal
 
-from fieldcast.environment import Environment
+from fieldcast.common.environment import Environment
 from fieldcast.errors import InputError
 
 EXTRAS = {"torch": ("torch", "onnx"), "tabpfn": ("tabpfn",)}

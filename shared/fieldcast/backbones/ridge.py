@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast_schemas.base import Record
 
 PENALTIES = np.logspace(-3.5, 2, 12)

@@ -11,9 +11,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats, Ints
 from fieldcast.backbones.base import Examples, Inputs
 from fieldcast.backbones.machine import require, torch_device
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.errors import InputError
 from fieldcast.store.parquet import from_parquet, to_parquet
 

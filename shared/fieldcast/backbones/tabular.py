@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
 from fieldcast.backbones.base import SEASON_NEEDS_DAYS, Examples, Inputs, Split
 from fieldcast.backbones.graph import Batch, Feed, Graph
 from fieldcast.backbones.machine import require
+from fieldcast.common.arrays import Floats, Ints
+from fieldcast.common.seconds import DAY_S
 from fieldcast.features.places import YEAR_S
-from fieldcast.seconds import DAY_S
 from fieldcast_schemas.base import Record
 
 if TYPE_CHECKING:

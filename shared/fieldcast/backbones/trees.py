@@ -6,7 +6,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 
 PATIENCE = 10
 # One thread a fit: the trees are then the same on every machine, and OpenMP does not spin on a busy one.

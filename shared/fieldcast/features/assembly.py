@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from fieldcast.blas import single_threaded
+from fieldcast.common.blas import single_threaded
 from fieldcast.features.builder import station_features
 from fieldcast.features.history import WINDOW
 from fieldcast.features.loading import history_from_store
@@ -12,11 +12,11 @@ from fieldcast.features.panel import Moments
 from fieldcast.features.shortfalls import newest_observation, shortfalls
 from fieldcast.frost.features import with_night_so_far
 from fieldcast.frost.fields import stored_fields
-from fieldcast.manifests import issue_stem
+from fieldcast.issuing.manifests import issue_stem
+from fieldcast.issuing.pins import Pins
 from fieldcast.models.cards import read_card
 from fieldcast.models.promotions import standing_promotion
 from fieldcast.nwp.stored import StoredRun, stored_runs
-from fieldcast.pins import Pins
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import to_parquet

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.features.history import WINDOW, History
 from fieldcast.features.lags import lag_features
 from fieldcast.features.panel import Panel

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
+from fieldcast.common.seconds import HOUR_S
 from fieldcast.features.history import History
-from fieldcast.seconds import HOUR_S
 
 STEPS_HOURS = (1, 3, 6)
 DAY_BLUR_HOURS = 8

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.common.arrays import Floats, Ints, Mask
+from fieldcast.common.seconds import DAY_S, to_seconds, to_times
 from fieldcast.features.panel import Moments
 from fieldcast.nwp.forecasts import Forecasts
 from fieldcast.region import Region
-from fieldcast.seconds import DAY_S, to_seconds, to_times
 
 WINDOW = timedelta(days=60)
 """How far back a run's features look, which keeps the cost of a live run flat as history grows."""

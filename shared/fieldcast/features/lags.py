@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.features.history import History
 from fieldcast.features.panel import Panel
 from fieldcast.features.steps import Steps, at_frames

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.common.arrays import Floats, Ints, Mask
+from fieldcast.common.seconds import DAY_S
 from fieldcast.features.history import WINDOW, History
-from fieldcast.seconds import DAY_S
 
 # Adding an entry and later taking it out again leaves a rounding error of about this size, and no real weight is less.
 _ROUNDING = 1e-11

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.common.arrays import Floats, Ints, Mask
+from fieldcast.common.seconds import to_seconds, to_times
 from fieldcast.features.windows import Windows
-from fieldcast.seconds import to_seconds, to_times
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
+from fieldcast.common.geometry import distances, on_globe_km
+from fieldcast.common.seconds import HOUR_S
 from fieldcast.features.course import course_features
 from fieldcast.features.history import WINDOW, History
 from fieldcast.features.ledger import Grouping, Ledger, RunningSum
 from fieldcast.features.places import model_features
-from fieldcast.geometry import distances, on_globe_km
 from fieldcast.models.intervals import typical_deviation
-from fieldcast.seconds import HOUR_S
 from fieldcast.variables import Variable
 
 HALF_LIVES_DAYS = (2, 7, 30)

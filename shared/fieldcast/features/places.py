@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.seconds import DAY_S, HOUR_S
 from fieldcast.features.panel import Moments, Panel
-from fieldcast.seconds import DAY_S, HOUR_S
 from fieldcast.variables import VARIABLES, Variable
 
 YEAR_S = 365.25 * DAY_S

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
+from fieldcast.common.geometry import on_globe_km
 from fieldcast.features.history import NEVER, History
 from fieldcast.features.steps import Steps
 from fieldcast.features.windows import LEAD_IN, SITE_CHANNELS, Windows
-from fieldcast.geometry import on_globe_km
 from fieldcast.variables import VARIABLES
 
 NEIGHBOURS = 3

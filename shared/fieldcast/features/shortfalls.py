@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from fieldcast.common.seconds import HOUR_S
 from fieldcast.features.history import WINDOW, History
 from fieldcast.features.panel import Panel
 from fieldcast.models.cards import ModelCard
 from fieldcast.nwp.stored import StoredRun
-from fieldcast.seconds import HOUR_S
 from fieldcast_schemas.manifest import Degradation
 
 STALE_HOURS = 3.0

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
+from fieldcast.common.seconds import DAY_S
 from fieldcast.features.history import History
-from fieldcast.seconds import DAY_S
 
 REACH_S = 40 * DAY_S
 """Well within the history that a live run loads, so that it finds the same frames as a hindcast."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.terrain.ground import Terrain
 
 COVER_RADIUS_M, RELIEF_RADIUS_M = 12_000, 30_000

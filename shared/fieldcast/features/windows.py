@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 
 LEAD_IN = 6
 """Steps before a window, up to the issue time. They give it an observation to start from, however long the lead."""

@@ -8,7 +8,8 @@ from datetime import datetime
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
+from fieldcast.common.seconds import HOUR_S
 from fieldcast.features.builder import station_features
 from fieldcast.features.history import History
 from fieldcast.features.panel import Panel
@@ -16,7 +17,6 @@ from fieldcast.frost.lows import observed_lows
 from fieldcast.frost.nights import Nights, night_around
 from fieldcast.models.settings import ModelSettings
 from fieldcast.region import Region
-from fieldcast.seconds import HOUR_S
 from fieldcast.variables import VARIABLES
 
 SETTLED_S = 4 * HOUR_S

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.seconds import HOUR_S, to_times
 from fieldcast.frost.fields import Fields, cells_of
 from fieldcast.frost.outlook import COLDEST, Outlook
-from fieldcast.seconds import HOUR_S, to_times
 from fieldcast.terrain.grid import Grid
 
 

@@ -8,14 +8,14 @@ from pydantic import Field, TypeAdapter, ValidationError
 from rasterio.features import rasterize
 from rasterio.transform import Affine
 
-from fieldcast.arrays import Ints
-from fieldcast.bucket_files import on_disk
+from fieldcast.common.arrays import Ints
+from fieldcast.common.text import decoded
 from fieldcast.errors import InputError
 from fieldcast.region import Region
 from fieldcast.store.base import Store
+from fieldcast.store.bucket_files import on_disk
 from fieldcast.terrain.grid import Grid
 from fieldcast.terrain.ground import Terrain, load_terrain
-from fieldcast.text import decoded
 from fieldcast_schemas.base import ObjectRef, Record
 
 MAX_FILE_BYTES, MAX_FIELDS = 50_000_000, 10_000

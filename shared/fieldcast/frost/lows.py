@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.common.arrays import Floats, Ints, Mask
+from fieldcast.common.seconds import HOUR_S, to_seconds
 from fieldcast.features.history import LOWEST, NEVER, History
 from fieldcast.frost.nights import LONGEST_STEP_S
-from fieldcast.seconds import HOUR_S, to_seconds
 
 WATCHED_SHARE = 0.8
 GRACE_S = HOUR_S

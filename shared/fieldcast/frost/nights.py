@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.common.arrays import Floats, Ints, Mask
+from fieldcast.common.seconds import HOUR_S, to_seconds, to_times
 from fieldcast.features.panel import Moments
 from fieldcast.region import Region
-from fieldcast.seconds import HOUR_S, to_seconds, to_times
 
 LONGEST_STEP_S = 3 * HOUR_S
 """Leads or readings farther apart than this can miss a night's minimum."""

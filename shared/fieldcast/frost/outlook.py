@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.seconds import HOUR_S, to_times
 from fieldcast.features.panel import Panel
 from fieldcast.frost.features import anchors, night_panel
 from fieldcast.frost.nights import Nights
@@ -13,7 +14,6 @@ from fieldcast.models.probability import probability_below
 from fieldcast.models.station_table import at_all_stations, station_table
 from fieldcast.models.target import TargetModel
 from fieldcast.region import Region
-from fieldcast.seconds import HOUR_S, to_times
 
 COLDEST = "coldest_hour"
 """In hours since the night's start."""

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from fieldcast.common.times import iso
 from fieldcast.errors import InputError
 from fieldcast.models.cards import ModelCard, card_key, retraining_time
 from fieldcast.models.promotions import Promotion, lineage, promote, standing_promotion
 from fieldcast.nwp.stored import newest_stored
 from fieldcast.region import Region
 from fieldcast.store.base import Store
-from fieldcast.times import iso
 from fieldcast.variables import VARIABLES
 
 

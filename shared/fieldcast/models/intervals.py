@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Mask
+from fieldcast.common.arrays import Floats, Mask
 from fieldcast.features.panel import Panel
 from fieldcast.variables import Variable
 from fieldcast_schemas.base import Record

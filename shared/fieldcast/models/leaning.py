@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.features.history import History
 from fieldcast.features.ledger import Grouping, Ledger, RunningSum
 from fieldcast.features.panel import Panel

@@ -7,14 +7,14 @@ from typing import Literal, Self
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints, Mask
 from fieldcast.backbones.base import SEASON_NEEDS_DAYS, Backbone, Examples, Inputs, Network
 from fieldcast.backbones.registry import BACKBONES
+from fieldcast.common.arrays import Floats, Ints, Mask
+from fieldcast.common.seconds import DAY_S
 from fieldcast.features.lags import paper_inputs
 from fieldcast.features.panel import Panel
 from fieldcast.models.intervals import Estimate, Intervals, uncertainty
 from fieldcast.models.settings import ModelSettings
-from fieldcast.seconds import DAY_S
 from fieldcast.variables import Variable
 from fieldcast_schemas.base import Record
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.models.intervals import Estimate
 
 _LOGIT_OF_Q90 = np.float32(np.log(9))

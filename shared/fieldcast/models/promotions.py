@@ -2,14 +2,14 @@
 
 from datetime import datetime, timedelta
 
+from fieldcast.common.fingerprints import fingerprint
+from fieldcast.common.times import stamp
 from fieldcast.features.history import WINDOW
-from fieldcast.fingerprints import fingerprint
 from fieldcast.models.cards import TRAINING_SPAN
 from fieldcast.nwp import stored
 from fieldcast.region import Region
 from fieldcast.stations import ledger
 from fieldcast.store.base import Store
-from fieldcast.times import stamp
 from fieldcast_schemas.base import Record, UtcTime
 
 SETTLING = timedelta(days=2)

@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats, Ints, Mask
-from fieldcast.blas import single_threaded
+from fieldcast.common.arrays import Floats, Ints, Mask
+from fieldcast.common.blas import single_threaded
+from fieldcast.common.progress import progress
+from fieldcast.common.seconds import DAY_S, HOUR_S
 from fieldcast.features.builder import station_features
 from fieldcast.features.history import History
 from fieldcast.features.panel import Panel
@@ -17,9 +19,7 @@ from fieldcast.models.cards import TRAINING_SPAN, Scores
 from fieldcast.models.predictor import Predictor
 from fieldcast.models.settings import ModelSettings
 from fieldcast.models.target import NIGHT, Models, TargetModel
-from fieldcast.progress import progress
 from fieldcast.region import Region
-from fieldcast.seconds import DAY_S, HOUR_S
 from fieldcast.superres.spreading import STATION_FOLDS, Spreading
 from fieldcast.variables import VARIABLES, Variable
 

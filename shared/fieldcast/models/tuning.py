@@ -8,11 +8,11 @@ import numpy as np
 
 from fieldcast.backbones.ridge import loss
 from fieldcast.backbones.settings import TransformerSettings
+from fieldcast.common.progress import progress
 from fieldcast.features.history import History
 from fieldcast.models.predictor import Predictor
 from fieldcast.models.settings import ModelSettings
 from fieldcast.models.training import time_folds, training_sets
-from fieldcast.progress import progress
 from fieldcast.region import Region
 
 GRID = {"embedding": (16, 32), "depth": (1, 2), "heads": (2, 4), "hidden": (32, 128), "dropout": (0.1, 0.3)}

@@ -4,14 +4,14 @@ from threading import Lock
 
 from cachetools import LRUCache, cached
 
-from fieldcast.fingerprints import fingerprint
+from fieldcast.common.fingerprints import fingerprint
+from fieldcast.common.times import stamp
+from fieldcast.issuing.pins import Pins
 from fieldcast.models.cards import ModelCard, card_key
 from fieldcast.models.promotions import lineage
 from fieldcast.models.target import Models, TargetModel, variable_of
-from fieldcast.pins import Pins
 from fieldcast.region import Region
 from fieldcast.store.base import Store
-from fieldcast.times import stamp
 
 CACHED_VERSIONS = 16
 

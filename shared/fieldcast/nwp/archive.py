@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 
-from fieldcast import web
+from fieldcast.common import web
+from fieldcast.common.progress import progress
+from fieldcast.common.times import iso
 from fieldcast.errors import InputError, SourceUnavailableError
 from fieldcast.nwp.assembly import assemble
 from fieldcast.nwp.decoding import Piece
@@ -17,10 +19,8 @@ from fieldcast.nwp.request import OROGRAPHY
 from fieldcast.nwp.source import GriddedSource
 from fieldcast.nwp.stored import StoredRun
 from fieldcast.nwp.windows import needs_earlier
-from fieldcast.progress import progress
 from fieldcast.region import Region
 from fieldcast.store.base import Store
-from fieldcast.times import iso
 
 HOUR = timedelta(hours=1)
 LOOK_BACK = timedelta(days=2)

@@ -7,12 +7,12 @@ from datetime import datetime
 
 import numpy as np
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.times import iso
 from fieldcast.errors import InputError
 from fieldcast.nwp.decoding import Cut, Piece
 from fieldcast.nwp.request import OROGRAPHY, WIND, Request, exists_at, fields_of
 from fieldcast.nwp.windows import per_hour
-from fieldcast.times import iso
 from fieldcast.variables import VARIABLES, Derived
 
 

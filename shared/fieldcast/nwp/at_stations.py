@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache, cached
 
+from fieldcast.common.fingerprints import fingerprint
 from fieldcast.errors import MissingObjectError
-from fieldcast.fingerprints import fingerprint
 from fieldcast.nwp.forecasts import Forecasts
 from fieldcast.nwp.places import Places
 from fieldcast.nwp.stored import READERS, StoredRun, stem

@@ -5,19 +5,19 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from fieldcast import web
+from fieldcast.common import web
+from fieldcast.common.fingerprints import fingerprint
+from fieldcast.common.progress import progress
+from fieldcast.common.times import iso
 from fieldcast.errors import InputError, SourceUnavailableError
-from fieldcast.fingerprints import fingerprint
 from fieldcast.nwp.archive import Archive, NoRunError
 from fieldcast.nwp.download import Want
 from fieldcast.nwp.messages import BadGribError
 from fieldcast.nwp.request import OROGRAPHY
 from fieldcast.nwp.stored import KIND, StoredRun, save, stem, stored_runs
 from fieldcast.nwp.windows import needs_earlier
-from fieldcast.progress import progress
 from fieldcast.region import Region
 from fieldcast.store.base import Store
-from fieldcast.times import iso
 from fieldcast_schemas.base import Record, UtcTime
 
 DEFAULT_EVERY_HOURS = 3

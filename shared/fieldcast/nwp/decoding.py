@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.errors import InputError
 from fieldcast.nwp.geometry import Extent, ModelGrid, projection
 from fieldcast.nwp.messages import FIELDS, BadGribError, Buffer, Field, Label

@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from threading import Semaphore
 from typing import TypeVar
 
-from fieldcast import web
+from fieldcast.common import web
 from fieldcast.nwp.decoding import Cutter, Piece
 from fieldcast.nwp.index import ByteRange, merged, read_index
 from fieldcast.nwp.messages import BadGribError, Buffer, Field, Label, scan, shortest_windows

@@ -9,9 +9,9 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import NamedTuple
 
-from fieldcast.bucket_files import on_disk
 from fieldcast.errors import InputError
 from fieldcast.nwp.messages import MAX_PREAMBLE_BYTES, START, BadGribError, Buffer, Field, Label, fields_at, scan
+from fieldcast.store.bucket_files import on_disk
 
 CACHED_FILES = 100_000
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fieldcast.common.times import iso
 from fieldcast.errors import InputError
 from fieldcast.nwp.assembly import assemble
 from fieldcast.nwp.decoding import Piece
@@ -20,7 +21,6 @@ from fieldcast.nwp.stored import StoredRun
 from fieldcast.nwp.windows import needs_earlier
 from fieldcast.region import Region
 from fieldcast.store.base import Store
-from fieldcast.times import iso
 
 Contents = dict[Path, list[tuple[Label, Field]]]
 

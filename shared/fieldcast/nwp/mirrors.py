@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat
 from pydantic_settings import NoDecode, SettingsConfigDict
 
-from fieldcast import web
-from fieldcast.environment import Environment
+from fieldcast.common import web
+from fieldcast.common.environment import Environment
 from fieldcast.errors import SourceUnavailableError
 from fieldcast.nwp.models import MODELS
 

@@ -8,10 +8,10 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
-from fieldcast.cf import HDF5, UDUNITS
+from fieldcast.common.cf import HDF5, UDUNITS
+from fieldcast.common.times import iso
 from fieldcast.nwp.assembly import Crop
 from fieldcast.nwp.geometry import ModelGrid, projection
-from fieldcast.times import iso
 from fieldcast.variables import VARIABLES
 
 DECIMALS = 3

@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from fieldcast.arrays import Ints
+from fieldcast.common.arrays import Ints
 
 MAX_BITS = 32
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.errors import InputError
 from fieldcast.nwp.geometry import Extent, ModelGrid, position
 from fieldcast.region import Region

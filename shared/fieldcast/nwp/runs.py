@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
+from fieldcast.common.progress import progress
+from fieldcast.common.times import as_utc
 from fieldcast.nwp.local import GribFolder
 from fieldcast.nwp.source import LocalSource, Source
 from fieldcast.nwp.stored import find_run, outdated, save
 from fieldcast.nwp.table_source import TableSource
-from fieldcast.progress import progress
 from fieldcast.region import Region
 from fieldcast.store.base import Store
-from fieldcast.times import as_utc
 from fieldcast_schemas.base import ObjectRef
 
 

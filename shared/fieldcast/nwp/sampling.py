@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.nwp.geometry import ModelGrid
 from fieldcast.nwp.netcdf import from_netcdf
 from fieldcast.nwp.places import Places

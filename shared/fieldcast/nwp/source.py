@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from fieldcast.common.fingerprints import fingerprint
+from fieldcast.common.times import iso
 from fieldcast.errors import InputError
-from fieldcast.fingerprints import fingerprint
 from fieldcast.nwp.assembly import Crop
 from fieldcast.nwp.request import Request
 from fieldcast.nwp.stored import StoredRun, stem
 from fieldcast.region import Region
 from fieldcast.store.base import Store
-from fieldcast.times import iso
 
 
 class Source(ABC):

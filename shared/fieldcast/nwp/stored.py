@@ -7,10 +7,10 @@ from threading import Lock
 
 from cachetools import LRUCache, cached
 
+from fieldcast.common.times import as_utc, stamp
 from fieldcast.nwp.geometry import Extent
 from fieldcast.region import Region
 from fieldcast.store.base import Store, day_prefix, reference
-from fieldcast.times import as_utc, stamp
 from fieldcast_schemas.base import ObjectRef, Record, UtcTime
 
 KIND = "runs"

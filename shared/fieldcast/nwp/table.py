@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from structlog import get_logger
 
-from fieldcast.arrays import UTC_TIME, Floats, Times
+from fieldcast.common.arrays import UTC_TIME, Floats, Times
 from fieldcast.errors import InputError
 from fieldcast.nwp.forecasts import KEYS
 from fieldcast.region import Region

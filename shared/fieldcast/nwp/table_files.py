@@ -11,11 +11,11 @@ from typing import NamedTuple
 import pandas as pd
 from cachetools import LRUCache
 
-from fieldcast.arrays import Ints
+from fieldcast.common.arrays import Ints
+from fieldcast.common.fingerprints import fingerprint
+from fieldcast.common.progress import progress
 from fieldcast.errors import InputError
-from fieldcast.fingerprints import fingerprint
 from fieldcast.nwp.table import as_forecasts, forecast_paths, read_forecast_file, read_forecast_table, without_repeats
-from fieldcast.progress import progress
 from fieldcast.region import Region
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.store.base import Store

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from fieldcast.fingerprints import fingerprint
+from fieldcast.common.fingerprints import fingerprint
 from fieldcast.nwp.source import LocalSource
 from fieldcast.nwp.stored import StoredRun, stem
 from fieldcast.nwp.table_files import table_files

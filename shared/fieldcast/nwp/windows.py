@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.nwp.decoding import Piece
 from fieldcast.nwp.messages import FIELDS, Label
 from fieldcast.variables import VARIABLES

@@ -9,10 +9,10 @@ import rasterio.shutil
 from rasterio.enums import Resampling
 from rasterio.io import MemoryFile
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.times import iso
 from fieldcast.errors import CorruptObjectError
 from fieldcast.terrain.grid import Grid
-from fieldcast.times import iso
 
 # A power of two leaves each float's last bits zero, which compresses as well as scaled integers do.
 STEPS_PER_UNIT = 128

@@ -6,28 +6,28 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fieldcast.arrays import Floats
-from fieldcast.blas import single_threaded
+from fieldcast.common.arrays import Floats
+from fieldcast.common.blas import single_threaded
+from fieldcast.common.seconds import to_times
+from fieldcast.common.times import iso
 from fieldcast.features.panel import Panel
 from fieldcast.frost.field_table import field_table
 from fieldcast.frost.fields import Fields
 from fieldcast.frost.nights import Nights
 from fieldcast.frost.outlook import COLDEST, Outlook
-from fieldcast.manifests import stem
+from fieldcast.issuing.manifests import stem
+from fieldcast.issuing.pins import Pins
 from fieldcast.models.intervals import Estimate
 from fieldcast.models.station_table import at_all_stations, estimate_from, in_order, station_table
 from fieldcast.models.target import NIGHT, TargetModel, variable_of
 from fieldcast.models.versions import pinned_model
-from fieldcast.pins import Pins
 from fieldcast.products.geotiff import to_geotiff
-from fieldcast.seconds import to_times
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import to_parquet
 from fieldcast.superres.backdrop import backdrop
 from fieldcast.superres.maps import Layer, forecast_maps
 from fieldcast.terrain.grid import Grid
 from fieldcast.terrain.ground import Terrain, load_terrain
-from fieldcast.times import iso
 from fieldcast_schemas.base import ForecastKey, ObjectRef
 from fieldcast_schemas.manifest import Frost, MapFile, Night
 

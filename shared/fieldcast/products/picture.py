@@ -15,12 +15,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.times import as_utc
 from fieldcast.products.colours import BLANK, ColourScale, colour_scale, hill_shade, label_of, paint
 from fieldcast.products.map_frame import INK, draw_frame, draw_scale_bar
 from fieldcast.region import Region
 from fieldcast.terrain.ground import Terrain
-from fieldcast.times import as_utc
 from fieldcast.variables import VARIABLES
 
 # The page is laid out in pixels, since matplotlib's automatic layout would take longer than all the drawing.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from rasterio.io import MemoryFile
 
-from fieldcast.pins import Pins
+from fieldcast.issuing.pins import Pins
 from fieldcast.products.geotiff import read_band
 from fieldcast.products.picture import draw_map
 from fieldcast.store.base import Store

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fieldcast.times import iso
+from fieldcast.common.times import iso
 
 DECIMALS = 3
 # A spreadsheet runs a cell that starts with one of these as a formula.

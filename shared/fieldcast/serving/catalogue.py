@@ -10,7 +10,7 @@ import structlog
 from pydantic import ValidationError
 
 from fieldcast.errors import CorruptObjectError, NotPublishedError, StoreUnavailableError
-from fieldcast.manifests import forecast_named, latest_key, manifest_key, published
+from fieldcast.issuing.manifests import forecast_named, latest_key, manifest_key, published
 from fieldcast.sections import suggestion
 from fieldcast.serving.cache import Cache
 from fieldcast.serving.forecast import Forecast

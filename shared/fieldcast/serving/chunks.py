@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.products.geotiff import STEPS_PER_UNIT
 
 CHUNK_BANDS = 8

@@ -6,7 +6,7 @@ from functools import cached_property
 from hashlib import sha256
 
 from fieldcast.errors import NotPublishedError
-from fieldcast.manifests import forecast_id, manifest_key
+from fieldcast.issuing.manifests import forecast_id, manifest_key
 from fieldcast.products.colours import label_of
 from fieldcast.sections import suggestion
 from fieldcast.variables import VARIABLES, Variable

@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.ticker import MaxNLocator
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.products.colours import colour_scale
 from fieldcast.serving.forecast import Forecast, Layer
 from fieldcast.serving.reader import Reader

@@ -7,11 +7,11 @@ import netCDF4
 import numpy as np
 from pyproj import CRS
 
-from fieldcast.cf import HDF5, UDUNITS
+from fieldcast.common.cf import HDF5, UDUNITS
+from fieldcast.common.times import iso
 from fieldcast.serving.forecast import MINIMUM, Forecast, Layer, Quantity
 from fieldcast.serving.rasters import Rasters
 from fieldcast.terrain.grid import Grid
-from fieldcast.times import iso
 
 SECONDS = {"units": "seconds since 1970-01-01T00:00:00Z", "calendar": "proleptic_gregorian"}
 

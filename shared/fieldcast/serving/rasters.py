@@ -11,7 +11,7 @@ import numpy as np
 import rasterio
 from rasterio.windows import Window
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.products.geotiff import BLOCK_CELLS
 from fieldcast.serving.cache import Cache
 from fieldcast.serving.chunks import CHUNK_BANDS, Chunk

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.geometry import on_globe_km
 from fieldcast.errors import InputError, NotPublishedError
-from fieldcast.geometry import on_globe_km
 from fieldcast.serving.cache import Cache
 from fieldcast.serving.catalogue import NOTHING_YET, Catalogue, Latest
 from fieldcast.serving.forecast import COLDEST, MINIMUM, Forecast, Layer

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from rasterio.windows import Window
 
-from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.common.arrays import Floats, Ints, Mask
 from fieldcast.errors import NotPublishedError
 from fieldcast.serving.legend import Legend
 from fieldcast.serving.rasters import Rasters

@@ -8,7 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
-from fieldcast.arrays import Ints
+from fieldcast.common.arrays import Ints
 from fieldcast.errors import InputError
 from fieldcast.serving.cache import Cache
 from fieldcast.serving.catalogue import Catalogue

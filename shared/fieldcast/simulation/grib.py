@@ -7,7 +7,7 @@ from datetime import datetime
 import eccodes
 import numpy as np
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.nwp.geometry import Extent
 from fieldcast.nwp.models import HRRR_GRID
 from fieldcast.terrain.settings import Box

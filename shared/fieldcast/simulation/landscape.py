@@ -11,7 +11,7 @@ import rasterio
 from affine import Affine
 from scipy.ndimage import gaussian_filter
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.terrain.settings import Box
 
 SAMPLE = "matplotlib/mpl-data/sample_data/jacksboro_fault_dem.npz"

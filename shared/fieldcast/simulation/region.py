@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fieldcast.common.times import iso
 from fieldcast.simulation import sensors, weather
 from fieldcast.simulation.grib import ModelGrid, gfs_grid, hrrr_grid, to_grib
 from fieldcast.simulation.landscape import BOX, TIME_ZONE, Landscape
 from fieldcast.terrain.grid import grid_for
 from fieldcast.terrain.settings import Box, GridSettings
-from fieldcast.times import iso
 
 LAST_RUN = datetime(2025, 4, 15, 12, tzinfo=UTC)
 LATENCY = timedelta(hours=4)

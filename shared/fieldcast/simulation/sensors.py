@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 
 STUCK, SPIKING, SILENT = "SIM03", "SIM06", "SIM08"
 """A network too small to have one of these lacks its fault."""

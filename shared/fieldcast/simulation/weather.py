@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.variables import STANDARD_LAPSE_C_PER_M
 
 LAT, LON, REFERENCE_M = 36.6, -84.25, 500

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 import numpy as np
 import pandas as pd
 
+from fieldcast.common.times import as_utc
 from fieldcast.errors import FieldcastError, InputError, SourceUnavailableError
 from fieldcast.region import Region
 from fieldcast.stations import ledger
@@ -18,7 +19,6 @@ from fieldcast.stations.settings import BucketSource, FileSource, IemSource, Kaf
 from fieldcast.stations.sources.delivery import Cursor, Deliveries, Delivery, Request
 from fieldcast.stations.station_list import read_station_list
 from fieldcast.store.base import Store
-from fieldcast.times import as_utc
 from fieldcast_schemas.base import Record, UtcTime
 
 # Imported on first use: a region of files needs no HTTP, S3 or Kafka client.

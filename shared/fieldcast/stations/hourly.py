@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import UTC_TIME, Ints, Mask
+from fieldcast.common.arrays import UTC_TIME, Ints, Mask
 from fieldcast.stations.ids import positions
 from fieldcast.stations.long_table import FLAGS, combine, microseconds
 from fieldcast.stations.quality.departures import judge

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Ints
+from fieldcast.common.arrays import Ints
 from fieldcast.tables.table import Column, Table
 
 STATION_HEADINGS = (

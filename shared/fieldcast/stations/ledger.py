@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from cachetools import LRUCache, cached
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
-from fieldcast.arrays import Ints
+from fieldcast.common.arrays import Ints
 from fieldcast.errors import MissingObjectError
 from fieldcast.stations.long_table import microseconds
 from fieldcast.store.base import Store, day_prefix

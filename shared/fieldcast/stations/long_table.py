@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from fieldcast.arrays import UTC_TIME, Floats, Ints, Times
+from fieldcast.common.arrays import UTC_TIME, Floats, Ints, Times
 from fieldcast.stations.settings import Flag, Source
 
 FLAGS: tuple[str, ...] = get_args(Flag)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Ints, Mask
+from fieldcast.common.arrays import Ints, Mask
 from fieldcast.stations.long_table import CONTENT, READING, combine, microseconds
 from fieldcast.stations.sources.delivery import Rewrite
 from fieldcast.stations.timeline import place

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats, Ints, Mask, Times
+from fieldcast.common.arrays import Floats, Ints, Mask, Times
 from fieldcast.stations.formats import Format, recognise
 from fieldcast.stations.ids import read_ids
 from fieldcast.stations.long_table import FLAGS, ColumnRead, ReadAs, Tally, as_readings

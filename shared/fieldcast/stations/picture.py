@@ -10,7 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.region import Region
 from fieldcast.stations.long_table import microseconds
 from fieldcast.stations.survey import HOUR_US, Survey

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.common.arrays import Floats, Ints, Mask
 from fieldcast.stations.long_table import Tally
 from fieldcast.stations.quality.sensor import largest_steps
 from fieldcast.stations.quality.verdicts import REJECTED, Reason

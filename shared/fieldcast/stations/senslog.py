@@ -19,10 +19,10 @@ from pydantic import (
 from pydantic import model_validator as validator
 from pydantic_settings import NoDecode, SettingsConfigDict
 
-from fieldcast.environment import Environment
+from fieldcast.common.environment import Environment
+from fieldcast.common.web import UnreachableError, WebError, fetch, is_private_channel
 from fieldcast.errors import InputError
 from fieldcast.variables import VARIABLES
-from fieldcast.web import UnreachableError, WebError, fetch, is_private_channel
 
 T = TypeVar("T")
 

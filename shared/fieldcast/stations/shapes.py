@@ -7,7 +7,7 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Ints
+from fieldcast.common.arrays import Ints
 from fieldcast.errors import InputError
 from fieldcast.stations import formats
 from fieldcast.stations.ids import STATION_HEADINGS, positions

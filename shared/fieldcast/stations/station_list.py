@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.errors import InputError
 from fieldcast.region import Region
 from fieldcast.stations.ids import STATION_HEADINGS, read_ids

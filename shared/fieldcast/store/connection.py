@@ -10,7 +10,7 @@ from pydantic import AfterValidator, FilePath, HttpUrl, SecretStr, model_validat
 from pydantic_settings import SettingsConfigDict
 from urllib3 import PoolManager, Retry, Timeout
 
-from fieldcast.environment import Environment
+from fieldcast.common.environment import Environment
 from fieldcast.errors import InputError
 
 # A platform that grants a workload an identity sets one of these.

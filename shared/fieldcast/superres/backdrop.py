@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.geometry import distance_blocks, on_globe_km
 from fieldcast.features.panel import Panel
 from fieldcast.features.places import site_panel
-from fieldcast.geometry import distance_blocks, on_globe_km
 from fieldcast.nwp.at_stations import at_stations
 from fieldcast.nwp.forecasts import Forecasts
 from fieldcast.nwp.stored import StoredRun

@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.geometry import distance_blocks, distances
 from fieldcast.features.panel import Panel
-from fieldcast.geometry import distance_blocks, distances
 from fieldcast_schemas.base import Record
 
 FEATURES = ["lat", "lon", "elevation", "slope_north", "slope_east"]

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 import scipy
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.geometry import distance_blocks, distances, on_globe_km
 from fieldcast.features.panel import Panel
-from fieldcast.geometry import distance_blocks, distances, on_globe_km
 from fieldcast_schemas.base import Record
 
 # So much larger than the field's own variance that the mean is as good as unknown.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.errors import InputError
 from fieldcast.features.panel import Moments, Panel
 from fieldcast.features.places import place_features

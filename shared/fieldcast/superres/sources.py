@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.features.panel import Panel
 
 

@@ -6,8 +6,8 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field as Setting
 
-from fieldcast.arrays import Floats, Mask
 from fieldcast.backbones.ridge import fit_ridge
+from fieldcast.common.arrays import Floats, Mask
 from fieldcast.features.panel import Panel
 from fieldcast.models.intervals import Estimate, Intervals, clock_clues, typical_deviation
 from fieldcast.models.settings import ModelSettings

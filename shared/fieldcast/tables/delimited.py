@@ -15,11 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from fieldcast.common.text import decoded
 from fieldcast.errors import InputError
 from fieldcast.tables.files import File
 from fieldcast.tables.headings import Heading, parse_heading
 from fieldcast.tables.limits import MAX_LINE_BYTES, MAX_ROWS_ABOVE_HEADER, require_shape
-from fieldcast.text import decoded
 
 _BATCH_BYTES, _BLOCK_BYTES = 2**26, 2**24
 """Arrow is handed a batch of lines at a time, and shares it among its threads in blocks."""

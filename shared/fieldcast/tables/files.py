@@ -16,8 +16,8 @@ from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 
-from fieldcast.bucket_files import on_disk
 from fieldcast.errors import InputError
+from fieldcast.store.bucket_files import on_disk
 from fieldcast.tables.limits import require_bytes
 
 ZIP = b"PK\x03\x04"

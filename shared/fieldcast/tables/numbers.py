@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats, Mask
+from fieldcast.common.arrays import Floats, Mask
 from fieldcast.errors import InputError
 from fieldcast.tables.table import Column, Table
 from fieldcast.tables.units import Unit, find_unit, is_unit, units_of

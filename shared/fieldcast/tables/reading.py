@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fieldcast.arrays import Mask
+from fieldcast.common.arrays import Mask
 from fieldcast.errors import InputError
 from fieldcast.tables.delimited import Text, as_text, find_layout, read_cells
 from fieldcast.tables.files import File, unpacked, unpacking

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Ints, Mask
+from fieldcast.common.arrays import Ints, Mask
 from fieldcast.errors import InputError
 from fieldcast.tables.headings import Heading, parse_heading, squash
 from fieldcast.tables.settings import TableSettings

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fieldcast.arrays import Ints, Mask, Times
+from fieldcast.common.arrays import Ints, Mask, Times
 from fieldcast.tables.settings import fixed_zone
 from fieldcast.tables.table import Column, Table
 

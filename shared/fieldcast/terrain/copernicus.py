@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from fieldcast import web
-from fieldcast.arrays import Floats
-from fieldcast.environment import Environment
+from fieldcast.common import web
+from fieldcast.common.arrays import Floats
+from fieldcast.common.environment import Environment
+from fieldcast.common.progress import progress
 from fieldcast.errors import InputError, SourceUnavailableError
-from fieldcast.progress import progress
 from fieldcast.terrain.dem import heights_at, heights_on
 from fieldcast.terrain.grid import Grid
 from fieldcast.terrain.rasters import UnreadableRasterError

@@ -9,7 +9,7 @@ import numpy as np
 from rasterio.warp import transform_bounds
 from rasterio.windows import Window
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.errors import InputError
 from fieldcast.terrain.grid import Grid
 from fieldcast.terrain.mosaic import Mosaic

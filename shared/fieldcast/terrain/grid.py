@@ -12,7 +12,7 @@ import numpy as np
 from affine import Affine
 from pyproj import Proj
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.terrain.settings import GridSettings, width_degrees
 from fieldcast_schemas.base import Record
 

@@ -10,9 +10,9 @@ import structlog
 from cachetools import LRUCache, cached
 from rasterio.io import MemoryFile
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.fingerprints import fingerprint_of_files
 from fieldcast.errors import InputError, SourceUnavailableError
-from fieldcast.fingerprints import fingerprint_of_files
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.terrain import relief

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.errors import InputError
 from fieldcast.terrain.dem import describe_extent
 from fieldcast.terrain.grid import Grid

@@ -9,7 +9,7 @@ from rasterio.enums import Resampling
 from rasterio.transform import xy
 from rasterio.warp import reproject
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.terrain.grid import Grid
 from fieldcast.terrain.rasters import Piece
 

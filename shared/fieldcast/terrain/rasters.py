@@ -17,9 +17,9 @@ from rasterio.crs import CRS
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
-from fieldcast.arrays import Floats
-from fieldcast.bucket_files import on_disk
+from fieldcast.common.arrays import Floats
 from fieldcast.errors import InputError
+from fieldcast.store.bucket_files import on_disk
 from fieldcast.terrain.grid import Grid
 
 RASTER_SUFFIXES = (".tif", ".tiff", ".hgt", ".hgt.zip", ".asc", ".img", ".bil", ".dem", ".dt1", ".dt2", ".nc")

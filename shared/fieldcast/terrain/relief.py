@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 from rasterio.fill import fillnodata
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 
 SMALL_VOID_M2, SMALL_VOID_CELLS = 10e6, 9
 SMALL_VOID_SHARE = 0.01

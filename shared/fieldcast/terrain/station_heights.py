@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fieldcast.arrays import Floats
-from fieldcast.fingerprints import fingerprint_of_files
+from fieldcast.common.arrays import Floats
+from fieldcast.common.fingerprints import fingerprint_of_files
 from fieldcast.region import Region
 from fieldcast.store.base import Store
 from fieldcast.terrain.dem import heights_at

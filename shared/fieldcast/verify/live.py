@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from cachetools import LRUCache, cached
 
+from fieldcast.common.seconds import HOUR_S, to_seconds
 from fieldcast.features.history import History
 from fieldcast.features.panel import Moments
-from fieldcast.manifests import issue_stem
+from fieldcast.issuing.manifests import issue_stem
 from fieldcast.models.leaning import MEMORY, TrackRecord
-from fieldcast.seconds import HOUR_S, to_seconds
 from fieldcast.store.base import Store
 from fieldcast.store.parquet import from_parquet
 from fieldcast_schemas.base import ForecastKey

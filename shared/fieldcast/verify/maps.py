@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
+from fieldcast.common.seconds import to_seconds, to_times
 from fieldcast.features.builder import station_features
 from fieldcast.features.history import WINDOW, History
 from fieldcast.features.places import place_features
 from fieldcast.nwp.stored import StoredRun
 from fieldcast.region import Region
-from fieldcast.seconds import to_seconds, to_times
 from fieldcast.store.base import Store
 from fieldcast.superres.backdrop import backdrop
 from fieldcast.terrain.ground import Terrain

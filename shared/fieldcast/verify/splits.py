@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Mask
+from fieldcast.common.arrays import Mask
 from fieldcast.features.history import NEVER, History
 from fieldcast.models.training import verified
 

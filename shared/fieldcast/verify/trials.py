@@ -8,7 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import Mask
+from fieldcast.common.arrays import Mask
+from fieldcast.common.progress import progress
+from fieldcast.common.seconds import DAY_S, to_seconds
+from fieldcast.common.times import iso
 from fieldcast.errors import FieldcastError, InputError
 from fieldcast.features.history import History
 from fieldcast.frost.lows import observed_minima
@@ -16,10 +19,7 @@ from fieldcast.hindcast import forecast_runs
 from fieldcast.models.cards import TRAINING_SPAN
 from fieldcast.models.target import Models, TargetModel
 from fieldcast.models.training import FEWEST_DAYS, FEWEST_ROWS, fit_variants, verified
-from fieldcast.progress import progress
 from fieldcast.region import Region
-from fieldcast.seconds import DAY_S, to_seconds
-from fieldcast.times import iso
 from fieldcast.variables import VARIABLES, Variable
 from fieldcast.verify import splits
 from fieldcast.verify.metrics import RAW, power_of

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import orjson
 
-from fieldcast.arrays import Ints
+from fieldcast.common.arrays import Ints
 from fieldcast.serving.forecast import Forecast
 from fieldcast.serving.reader import Place, Reader
 from fieldcast.serving.timeline import Timeline

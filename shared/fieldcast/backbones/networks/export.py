@@ -6,9 +6,9 @@ import warnings
 import numpy as np
 import torch
 
-from fieldcast.arrays import Floats, Ints
 from fieldcast.backbones.graph import Feed, Graph
 from fieldcast.backbones.networks.training import Learner, tensors
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.errors import FieldcastError
 
 TOLERANCE = 1e-3

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fieldcast.arrays import Floats, Ints
 from fieldcast.backbones.base import Split
 from fieldcast.backbones.graph import Batch, Feed
 from fieldcast.backbones.machine import torch_device
+from fieldcast.common.arrays import Floats, Ints
 
 BATCH_ROWS = 128
 FEWEST_STEPS_A_ROUND, MOST_STEPS_A_ROUND = 20, 200

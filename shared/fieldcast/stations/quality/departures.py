@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints
+from fieldcast.common.arrays import Floats, Ints
 from fieldcast.stations.quality.neighbours import RECENT, Comparison
 from fieldcast.stations.quality.verdicts import Reason
 from fieldcast.stations.rules import Hours

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.common.arrays import Floats, Ints, Mask
+from fieldcast.common.geometry import on_globe_km
 from fieldcast.errors import InputError
-from fieldcast.geometry import on_globe_km
 from fieldcast.stations.rules import Hours
 from fieldcast.stations.threads import in_threads
 from fieldcast.stations.timeline import HOUR, earlier, gaps, seconds_of, station_of

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fieldcast.arrays import Floats, Ints, Mask
+from fieldcast.common.arrays import Floats, Ints, Mask
 from fieldcast.stations.quality.verdicts import REJECTED, Reason, Unchecked
 from fieldcast.stations.timeline import HOUR, MINUTE, Rows, earlier, gaps, later, latest
 from fieldcast.variables import Checks, Variable

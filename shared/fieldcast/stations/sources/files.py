@@ -9,12 +9,12 @@ from zlib import crc32
 
 import pandas as pd
 
-from fieldcast.bucket_files import objects_at
 from fieldcast.errors import InputError, MissingObjectError
 from fieldcast.stations.observations import read_observations
 from fieldcast.stations.settings import BucketSource, FileSource, TableSource
 from fieldcast.stations.shapes import KNOWN_HEADINGS
 from fieldcast.stations.sources.delivery import Cursor, Deliveries, Delivery, Request, Rewrite, fingerprint, short_hash
+from fieldcast.store.bucket_files import objects_at
 from fieldcast.tables.files import File, is_side_file, matching, read_file
 from fieldcast.tables.limits import require_bytes
 from fieldcast.tables.reading import header_of

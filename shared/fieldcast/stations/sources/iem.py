@@ -6,15 +6,15 @@ from datetime import datetime, timedelta
 import pandas as pd
 from pydantic_settings import SettingsConfigDict
 
-from fieldcast.environment import Environment
+from fieldcast.common.environment import Environment
+from fieldcast.common.times import iso
+from fieldcast.common.web import WebError, fetch
 from fieldcast.errors import SourceUnavailableError
 from fieldcast.stations.long_table import ColumnRead
 from fieldcast.stations.observations import read_observations
 from fieldcast.stations.settings import IemSource, TableSource
 from fieldcast.stations.sources.delivery import Deliveries, Delivery, Request, fingerprint, pieces
 from fieldcast.tables.files import File
-from fieldcast.times import iso
-from fieldcast.web import WebError, fetch
 
 FIELDS = ["tmpf", "dwpf", "relh", "sknt", "gust", "drct", "p01i", "mslp"]
 ROUTINE_AND_SPECIAL_REPORTS = [3, 4]

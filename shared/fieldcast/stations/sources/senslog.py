@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 
+from fieldcast.common.web import WebError
 from fieldcast.errors import FieldcastError, InputError, SourceUnavailableError
 from fieldcast.stations.long_table import ColumnRead, ReadAs, as_readings
 from fieldcast.stations.senslog import LoginRefusedError, Sensor, Session
@@ -13,7 +14,6 @@ from fieldcast.stations.settings import SensLogSource
 from fieldcast.stations.shapes import OBSERVED
 from fieldcast.stations.sources.delivery import Deliveries, Delivery, Request, feed_unit, fingerprint, pieces
 from fieldcast.tables.headings import squash
-from fieldcast.web import WebError
 
 TIME_A_REQUEST = timedelta(days=90)
 FAILURES_IN_A_ROW = 3

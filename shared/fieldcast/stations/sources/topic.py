@@ -12,8 +12,8 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 from pydantic import AwareDatetime, Field, TypeAdapter, ValidationError, create_model
 
+from fieldcast.common.kafka import KafkaSettings
 from fieldcast.errors import InputError, SourceUnavailableError
-from fieldcast.kafka import KafkaSettings
 from fieldcast.stations.long_table import FLAGS, ColumnRead, ReadAs, as_readings
 from fieldcast.stations.settings import Flag, KafkaSource, Text
 from fieldcast.stations.shapes import OBSERVED

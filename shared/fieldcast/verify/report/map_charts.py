@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize
 from matplotlib.image import imsave
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 from fieldcast.nwp.geometry import around
 from fieldcast.products.colours import colour_scale, hill_shade, paint
 from fieldcast.variables import Variable

@@ -5,7 +5,7 @@ from itertools import pairwise
 from statistics import median_high
 from zoneinfo import ZoneInfo
 
-from fieldcast.manifests import published
+from fieldcast.issuing.manifests import published
 from fieldcast.nwp.runs import available_runs
 from fieldcast.region import Region
 from fieldcast.store.base import Store

@@ -8,7 +8,7 @@ from pydantic import field_serializer
 
 from fieldcast.features.panel import Panel
 from fieldcast.features.windows import Windows
-from fieldcast.manifests import issue_stem, stem
+from fieldcast.issuing.manifests import issue_stem, stem
 from fieldcast.models.cards import ModelCard
 from fieldcast.nwp.stored import StoredRun
 from fieldcast.region import Region

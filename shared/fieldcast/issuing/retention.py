@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from fieldcast.manifests import latest_manifest, manifest_key, published, run_of, stem
+from fieldcast.issuing.manifests import latest_manifest, manifest_key, published, run_of, stem
 from fieldcast.store.base import Store
 from fieldcast_schemas.manifest import Manifest
 

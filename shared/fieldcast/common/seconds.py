@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fieldcast.arrays import UTC_TIME, Ints
+from fieldcast.common.arrays import UTC_TIME, Ints
 
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fieldcast.arrays import Floats
+from fieldcast.common.arrays import Floats
 
 EARTH_RADIUS_KM = 6371.0
 _BLOCK_PAIRS = 2**17

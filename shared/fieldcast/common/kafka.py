@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, FilePath, SecretStr, model_validator
 from pydantic_settings import SettingsConfigDict
 
-from fieldcast.environment import Environment
+from fieldcast.common.environment import Environment
 from fieldcast.errors import FieldcastError
 
 

@@ -15,7 +15,7 @@ from pydantic import Field, Json, NonNegativeFloat, PositiveFloat, PositiveInt
 from pydantic_settings import NoDecode, SettingsConfigDict
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential, wait_random
 
-from fieldcast.environment import Environment
+from fieldcast.common.environment import Environment
 from fieldcast.errors import InputError, SourceUnavailableError
 
 MAX_BYTES = 100_000_000

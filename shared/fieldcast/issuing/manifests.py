@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any
 
+from fieldcast.common.times import stamp
 from fieldcast.store.base import Store, day_prefix
-from fieldcast.times import stamp
 from fieldcast_schemas.base import ForecastKey
 from fieldcast_schemas.manifest import Manifest
 

@@ -1,0 +1,1 @@
+"""An issue of a forecast, from being due to being pruned: its schedule, pins, manifest and announcement."""
