@@ -109,7 +109,7 @@ def _fieldcast(url):
     os.environ["FIELDCAST_GFS_MIRRORS"] = url
     import cfgrib  # noqa: F401  Imports are left out of both timings.
 
-    from fieldcast.nwp import archive, runs, sampling  # noqa: F401
+    from fieldcast.nwp import archive, runs, sampling, stored  # noqa: F401
     from fieldcast.store.opening import open_store
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -117,7 +117,7 @@ def _fieldcast(url):
         start = time.perf_counter()
         runs.ingest(region, store, RUN)
         seconds = time.perf_counter() - start
-        (run,) = runs.stored_runs(region, store, None, RUN)
+        (run,) = stored.stored_runs(region, store, None, RUN)
         assert (run.leads, run.missing_predictors) == (list(LEADS), [])
         return seconds, float(sampling.open_crop(store, run).temperature.sel(y=49, x=16.5)[-1])
 
