@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 
 from fieldcast_services.cli.lasting import start_lasting
 from fieldcast_services.cli.options import REGIONS, StoreLocation
+from fieldcast_services.runtime.memory import share_one_heap
 
 commands = Typer()
 
@@ -57,6 +58,7 @@ def service(
     store: Annotated[str | None, Option(help="s3://bucket/prefix.  [default: $FIELDCAST_STORE]")] = None,
 ) -> None:
     """Run one service on Kafka."""
+    share_one_heap()
     from fieldcast_services.commands.service import service
 
     service(name, regions or [], store=store)

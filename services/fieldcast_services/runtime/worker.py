@@ -1,7 +1,6 @@
 """A service's one job at a time: off the event loop, patient with outages, and mindful of SIGTERM."""
 
 import asyncio
-import ctypes
 import gc
 import os
 import signal
@@ -11,12 +10,11 @@ from contextvars import copy_context
 from threading import Timer
 from typing import Any, TypeVar
 
-import pyarrow
-
 from fieldcast.common.kafka import BusUnavailableError
 from fieldcast.errors import SinkUnavailableError, StoreUnavailableError
 from fieldcast_services.runtime.job_metrics import OUTAGE_WAITS
 from fieldcast_services.runtime.logs import cause_of, log
+from fieldcast_services.runtime.memory import return_memory
 from fieldcast_services.runtime.settings import RuntimeSettings
 
 T = TypeVar("T")
@@ -48,14 +46,6 @@ async def first_of(*events: asyncio.Event, seconds: float) -> None:
     finally:
         for wait in waits:
             wait.cancel()
-
-
-def _return_memory() -> None:
-    """The allocators would keep what the largest job freed for as long as the process lives."""
-    gc.collect()
-    pyarrow.default_memory_pool().release_unused()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 class Worker:
@@ -110,7 +100,7 @@ class Worker:
             await self.pause(next(pauses))
 
     def _idle_soon(self) -> asyncio.TimerHandle:
-        return self._loop.call_later(IDLE_AFTER_S, self._thread.submit, _return_memory)
+        return self._loop.call_later(IDLE_AFTER_S, self._thread.submit, return_memory)
 
     def _stop(self) -> None:
         log.info("stopping")
