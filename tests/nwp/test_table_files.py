@@ -11,7 +11,6 @@ from fieldcast.nwp import table_files
 from fieldcast.nwp.runs import sync_local
 from fieldcast.nwp.stored import stored_runs
 from fieldcast.stations.station_list import read_station_list
-from fieldcast.store.folder import FolderStore
 from tests.nwp.made_grib import RUN, hours, region_at
 from tests.nwp.sampled import station_rows
 
@@ -41,11 +40,11 @@ def test_a_new_process_reads_only_the_new_file_and_no_stored_run(region, store):
     table_files._LATEST.clear()
     with (
         patch.object(table_files, "read_forecast_file", wraps=table_files.read_forecast_file) as parse,
-        patch.object(FolderStore, "read", autospec=True, side_effect=FolderStore.read) as read,
+        patch.object(store, "read", wraps=store.read) as read,
     ):
         sync_local(region, store)
     assert [call.args[1].name for call in parse.call_args_list] == ["5.csv"]
-    assert [call.args[1].split("/")[1] for call in read.call_args_list] == ["tables"]
+    assert [call.args[0].split("/")[1] for call in read.call_args_list] == ["tables"]
     assert stored(region, store) == [["s0", day] for day in range(6)]
     assert len(store.keys(f"{region.name}/tables")) == 1
 

@@ -21,6 +21,9 @@ from fieldcast.tables.files import File
 from fieldcast.tables.headings import Heading, parse_heading
 from fieldcast.tables.limits import MAX_LINE_BYTES, MAX_ROWS_ABOVE_HEADER, require_shape
 
+# Arrow would take over SIGTERM and Ctrl-C while it reads, and lose some of them.
+pa.enable_signal_handlers(False)
+
 _BATCH_BYTES, _BLOCK_BYTES = 2**26, 2**24
 """Arrow is handed a batch of lines at a time, and shares it among its threads in blocks."""
 _DATA_CELL = re.compile(r"^\W*\d[\d\W]*$|\d:\d|\d{4}")
